@@ -1,0 +1,1 @@
+"""Bitsets, the range index and their kernels."""

@@ -1,0 +1,1 @@
+"""The short list: search, judge against chance, keep the distinct few."""

@@ -1,0 +1,1 @@
+"""Many units: mine each, merge like rules, recount on all."""

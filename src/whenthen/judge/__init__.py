@@ -1,0 +1,1 @@
+"""Questions about given rules: recount, criticality, stability, chance."""

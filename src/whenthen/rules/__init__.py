@@ -1,0 +1,1 @@
+"""The one kind of rule: its parts, measures, text form and storage."""

@@ -1,0 +1,144 @@
+"""A rule, its counts, and the measures that derive from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from html import escape
+from typing import Any, Literal, NamedTuple
+
+from whenthen.errors import WhenThenError
+from whenthen.rules import measures
+from whenthen.rules.condition import WEEKDAYS, Condition
+from whenthen.rules.durations import DAY, format_steps
+
+Moment = datetime | int
+"""A time, or a row number from 1 where the data has no time column."""
+
+
+def parse_moment(text: str | int) -> Moment:
+    """Read an ISO time or a row number."""
+    try:
+        if str(text).isdecimal() and len(str(text)) <= 15:
+            return int(text)
+        return datetime.fromisoformat(str(text))
+    except ValueError:
+        raise WhenThenError(
+            f"{text!r} is not a time such as 2024-09-08T20:16:21, nor a row number."
+        ) from None
+
+
+def format_moment(moment: Moment) -> str:
+    """An ISO time or a row number."""
+    return moment.isoformat() if isinstance(moment, datetime) else str(moment)
+
+
+class Counts(NamedTuple):
+    """The five integers behind every measure.
+
+    `pairs` rows have a partner; `observed` of those have a value in every THEN column there. Of
+    these, WHEN holds in `when`, THEN in `then`, and both in `both`.
+
+    >>> Counts(pairs=7, observed=7, when=6, then=3, both=3).confidence
+    0.5
+    """
+
+    pairs: int
+    observed: int
+    when: int
+    then: int
+    both: int
+
+    @property
+    def support(self) -> float | None:
+        """both / pairs: how much of the log the rule speaks for."""
+        return measures.value("support", self._asdict())
+
+    @property
+    def confidence(self) -> float | None:
+        """both / when: how often THEN followed WHEN."""
+        return measures.value("confidence", self._asdict())
+
+    @property
+    def base_rate(self) -> float | None:
+        """then / observed: how often THEN holds anyway."""
+        return measures.value("base_rate", self._asdict())
+
+    @property
+    def lift(self) -> float | None:
+        """confidence / base rate: above 1, WHEN makes THEN likelier."""
+        return measures.value("lift", self._asdict())
+
+
+class Recurring(NamedTuple):
+    """A period that returns every day or week, in seconds since midnight or since Monday began.
+
+    Both ends are included. If `start` is after `end`, it runs across the cycle's end.
+    """
+
+    every: Literal["day", "week"]
+    start: int
+    end: int
+
+    def clock(self, seconds: int) -> str:
+        """One end as text: `06:00`, or `Monday 06:00`."""
+        day, rest = divmod(seconds, DAY)
+        time = f"{rest // 3600:02}:{rest // 60 % 60:02}" + (f":{rest % 60:02}" if rest % 60 else "")
+        return f"{WEEKDAYS[day]} {time}" if self.every == "week" else time
+
+    def __str__(self) -> str:
+        return f"every {self.every} {self.clock(self.start)} to {self.clock(self.end)}"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """WHEN conditions hold at time t, THEN conditions hold `lag` steps later.
+
+    Two rules are equal if they say the same, whatever they were counted on. What a command
+    added (`verdict`, `episodes`, `stability`, ...) is in `details`, and reads as an attribute.
+
+    >>> print(Rule((Condition("light", le=7),), (Condition("heat", eq="on"),), 6, step_seconds=300))
+    light <= 7 => heat = on after 30min
+    """
+
+    when: tuple[Condition, ...]
+    then: tuple[Condition, ...]
+    lag: int = 0
+    period: tuple[Moment, Moment] | None = None
+    recurring: Recurring | None = None
+    since: Moment | None = None
+    step_seconds: float | None = field(default=None, compare=False)
+    counts: Counts | None = field(default=None, compare=False)
+    details: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in measures.FORMULAS:
+            return None if self.counts is None else getattr(self.counts, name)
+        try:
+            return self.__dict__["details"][name]
+        except KeyError:
+            raise AttributeError(f"This rule has no {name!r}.") from None
+
+    @property
+    def delay(self) -> str:
+        """The lag in words."""
+        return format_steps(self.lag, self.step_seconds)
+
+    @property
+    def scope(self) -> str:
+        """When the rule holds, in words; empty if throughout."""
+        parts = [
+            self.period and "during {} to {}".format(*map(format_moment, self.period)),
+            self.recurring and str(self.recurring),
+            self.since is not None and f"since {format_moment(self.since)}",
+        ]
+        return " ".join(str(part) for part in parts if part)
+
+    def __str__(self) -> str:
+        sides = " => ".join(" and ".join(map(str, side)) for side in (self.when, self.then))
+        return " ".join(filter(None, [sides, self.lag and f"after {self.delay}", self.scope]))
+
+    def _repr_html_(self) -> str:
+        figures = [f"{n} {v:.3g}" for n in measures.FORMULAS if (v := getattr(self, n)) is not None]
+        figures += [self.details[key] for key in ("verdict", "reason") if self.details.get(key)]
+        summary = ", ".join(figures).replace("_", " ")
+        return f"<p><code>{escape(str(self))}</code><br><small>{escape(summary)}</small></p>"

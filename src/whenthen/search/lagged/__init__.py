@@ -1,0 +1,1 @@
+"""Lagged rules with up-to-date patterns (TSARM-UDP)."""

@@ -1,0 +1,1 @@
+"""Segment rules found by a swarm (NiaARMTS)."""
