@@ -119,6 +119,9 @@ class ReadOptions:
     )
     time_format: str | None = option(None, _one("FORMAT"), "Such as '%d/%m/%Y %H:%M'.")
     timezone: str | None = option(None, _one("ZONE"), "The log's clock, such as Europe/Oslo.")
+    separator: str | None = option(
+        None, _choice("comma", "semicolon", "tab", "bar", "space"), "What parts the cells."
+    )
     decimal: str | None = option(None, _choice(".", ","), "The decimal mark.")
     encoding: str | None = option(None, _one("NAME"), "The file's encoding, such as cp1250.")
     sheet: str | None = option(None, _one("NAME"), "The workbook's sheet.")
@@ -176,14 +179,26 @@ class ReadOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MinerOptions(ReadOptions):
+class CountOptions(ReadOptions):
+    """What every job that counts takes."""
+
+    threads: int | None = option(None, _whole(1, 1024), "By default, one for each core.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(CountOptions):
+    """Options of a recount."""
+
+    by: str | None = option(None, _one("COLUMN"), "Treat each unit that this column names apart.")
+    scheduler: Any = option(None, OBJECT, "A Dask scheduler's address (in Python, or a Client).")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MinerOptions(CheckOptions):
     """What all three miners take."""
 
     target: Names = option((), _several("COLUMN"), "What THEN is about; by default, any column.")
-    by: str | None = option(None, _one("COLUMN"), "Mine each unit that this column names.")
     seed: int = option(0, _whole(0, 2**63 - 1), "The seed of all randomness.")
-    threads: int | None = option(None, _whole(1, 1024), "By default, one for each core.")
-    scheduler: Any = option(None, OBJECT, "A Dask scheduler's address (in Python, or a Client).")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,7 +224,7 @@ class LaggedOptions(MinerOptions):
     """Options of the exact search."""
 
     lag: Lags = option("1", LAGS, "Such as 6, 30min, 1..10 or 1,6,12.")
-    min_support: float | None = option(None, SHARE, "By default 0.1, and at least ten pairs.")
+    min_support: float | None = option(None, SHARE, "By default 0.05, and at least ten pairs.")
     min_confidence: float = option(0.7, SHARE, "The least confidence.")
     min_udp: float | None = option(
         None,
@@ -258,15 +273,7 @@ class SegmentOptions(MinerOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckOptions(ReadOptions):
-    """Options of a recount."""
-
-    by: str | None = option(None, _one("COLUMN"), "Count each unit that this column names.")
-    threads: int | None = option(None, _whole(1, 1024), "By default, one for each core.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ExplainOptions(ReadOptions):
+class ExplainOptions(CountOptions):
     """Options of an explanation."""
 
     shift: Span | None = option(None, _one("DURATION"), "By default, the period's length.")

@@ -127,10 +127,10 @@ class TimeAxis:
         return local.replace(tzinfo=timezone(timedelta(seconds=int(self.offsets[row]))))
 
     def labels(self, rows: Integers) -> pl.Series:
-        """The rows' moments as text (ISO times or row numbers); null where a row is -1."""
+        """The rows' moments as ISO text, or as row numbers; null where a row is -1."""
         distinct, position = np.unique(rows, return_inverse=True)
         if self.wall is None:
-            text = pl.Series(self.ticks[distinct] + 1).cast(pl.String)
+            text = pl.Series(self.ticks[distinct] + 1)
         else:
             stamps = pl.Series(self.wall[distinct]).cast(pl.Datetime("us"))
             text = stamps.dt.to_string("%Y-%m-%dT%H:%M:%S%.6f").str.strip_suffix(".000000")
@@ -141,6 +141,15 @@ class TimeAxis:
                 np.searchsorted(offsets, self.offsets[distinct])
             ]
         return text.set(pl.Series(distinct < 0), None).gather(position.ravel())
+
+    def labels_at(self, positions: Integers) -> pl.Series:
+        """The same for moments on the scale of `timeline`, which need not be rows."""
+        wall, offsets = None if self.wall is None else positions, None
+        if self.offsets is not None:
+            offsets = self.offsets[np.searchsorted(self.timeline, positions).clip(0, len(self) - 1)]
+            wall = positions + offsets * SECOND
+        moved = replace(self, ticks=positions, wall=wall, offsets=offsets)
+        return moved.labels(np.arange(len(positions)))
 
     def positions(self, moments: Sequence[Moment]) -> Integers:
         """Moments on the scale of `timeline`. A time with no zone is on the data's own clock."""

@@ -50,7 +50,9 @@ class Vectors:
             if item is not None:
                 series = series.list.contains(item)
             elif series.dtype != pl.Float64:
-                series = series.cast(pl.String).cast(pl.Enum(self.labels(variable))).to_physical()
+                series = (
+                    series.cast(pl.String).cast(pl.Enum(list(self.labels(variable)))).to_physical()
+                )
             self._add((variable, item), series.cast(pl.Float64).to_numpy())
         return self._places[variable, item]
 

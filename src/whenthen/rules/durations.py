@@ -53,6 +53,11 @@ class Duration:
         parts = re.findall(_PART, cleaned)
         return cls(sum((Fraction(n) * _UNITS[unit] for n, unit in parts), Fraction()), False)
 
+    @classmethod
+    def of_steps(cls, steps: int, step_seconds: float | None) -> "Duration":
+        """A number of steps, as seconds where the step has a length."""
+        return cls(steps * Fraction(str(step_seconds or 1)), step_seconds is None)
+
     def steps(self, step_seconds: float | None) -> int:
         """The nearest whole number of steps; a half rounds up."""
         if self.in_steps or not self.amount:
@@ -90,9 +95,7 @@ def format_seconds(seconds: float) -> str:
 
 def format_steps(steps: int, step_seconds: float | None) -> str:
     """A number of steps, as a duration where the step has one."""
-    if step_seconds is None:
-        return str(Duration(Fraction(steps), True))
-    return format_seconds(steps * step_seconds)
+    return str(Duration.of_steps(steps, step_seconds))
 
 
 def parse_lags(text: object, step_seconds: float | None, longest: int) -> list[int]:

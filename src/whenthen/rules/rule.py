@@ -135,10 +135,21 @@ class Rule:
 
     def __str__(self) -> str:
         sides = " => ".join(" and ".join(map(str, side)) for side in (self.when, self.then))
-        return " ".join(filter(None, [sides, self.lag and f"after {self.delay}", self.scope]))
+        return " ".join(
+            filter(None, [sides, f"after {self.delay}" if self.lag else "", self.scope])
+        )
+
+    @property
+    def figures(self) -> str:
+        """The measures and the verdict, in a line."""
+        parts = [
+            f"{name.replace('_', ' ')} {value:.3g}"
+            for name in measures.FORMULAS
+            if (value := getattr(self, name)) is not None
+        ]
+        if verdict := self.details.get("verdict"):
+            parts.append(f"{verdict}: {self.details.get('reason')}")
+        return ", ".join(parts)
 
     def _repr_html_(self) -> str:
-        figures = [f"{n} {v:.3g}" for n in measures.FORMULAS if (v := getattr(self, n)) is not None]
-        figures += [self.details[key] for key in ("verdict", "reason") if self.details.get(key)]
-        summary = ", ".join(figures).replace("_", " ")
-        return f"<p><code>{escape(str(self))}</code><br><small>{escape(summary)}</small></p>"
+        return f"<p><code>{escape(str(self))}</code><br><small>{escape(self.figures)}</small></p>"

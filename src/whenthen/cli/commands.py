@@ -1,0 +1,127 @@
+"""The commands."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import whenthen
+from whenthen.cli import streams
+from whenthen.cli.flags import (
+    AsJson,
+    Files,
+    Output,
+    RuleFile,
+    RuleTexts,
+    chosen_rules,
+    given,
+    with_flags,
+)
+from whenthen.cli.results import Destination
+from whenthen.options import (
+    CheckOptions,
+    ExplainOptions,
+    LaggedOptions,
+    MineOptions,
+    ReadOptions,
+    SegmentOptions,
+)
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        streams.write([f"whenthen {whenthen.__version__}\n"])
+        raise typer.Exit
+
+
+@app.callback()
+def begin(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find rules in time series: WHEN these readings, THEN that one, so much later."""
+    streams.listen()
+
+
+def _data(files: list[str]) -> str | list[str]:
+    return files[0] if len(files) == 1 else files
+
+
+def _miner(name: str, call: str, kind: type[ReadOptions], summary: str) -> None:
+    def command(files: Files, json: AsJson = False, output: Output = None, **options: Any) -> None:
+        destination = Destination(json, output, files)
+        destination.run(getattr(whenthen, call), _data(files), given(options))
+
+    app.command(name, help=summary)(with_flags(kind)(command))
+
+
+def _judge(name: str, kind: type[ReadOptions], summary: str) -> None:
+    def command(
+        files: Files,
+        rules: RuleFile = None,
+        rule: RuleTexts = None,
+        json: AsJson = False,
+        output: Output = None,
+        **options: Any,
+    ) -> None:
+        call: Callable[..., Any] = getattr(whenthen, name)
+        destination = Destination(json, output, files)
+        destination.run(call, _data(files), given(options), chosen_rules(rules, rule))
+
+    app.command(name, help=summary)(with_flags(kind)(command))
+
+
+_miner("mine", "mine", MineOptions, "A short list of rules, each tested against chance.")
+_miner(
+    "lagged", "mine_lagged", LaggedOptions, "Every frequent or recent rule at a lag (TSARM-UDP)."
+)
+_miner(
+    "segments", "mine_segments", SegmentOptions, "Rules with learned ranges and periods (NiaARMTS)."
+)
+_judge("explain", ExplainOptions, "Which conditions matter, and how steady each rule is.")
+_judge("check", CheckOptions, "Recount rules on any data.")
+
+
+@app.command()
+@with_flags(ReadOptions)
+def inspect(files: Files, json: AsJson = False, **options: Any) -> None:
+    """Show how a file is understood."""
+    import msgspec
+
+    from whenthen.data.summary import describe
+    from whenthen.show import terminal
+
+    table = whenthen.read(_data(files), **given(options))
+    streams.write(
+        [msgspec.json.encode(describe(table)) + b"\n"] if json else terminal.inspection(table)
+    )
+
+
+@app.command()
+@with_flags(ExplainOptions)
+def report(
+    files: Files,
+    rules: RuleFile = None,
+    rule: RuleTexts = None,
+    output: Output = Path("report.html"),
+    **options: Any,
+) -> None:
+    """Write a page on which rules can be explored offline."""
+    path = Destination(False, output, files, endings=(".html", ".htm")).path
+    whenthen.report(chosen_rules(rules, rule), _data(files), str(path), **given(options))
+    streams.note(f"Wrote {path}.")
+
+
+@app.command()
+def demo(json: AsJson = False, output: Output = None) -> None:
+    """Mine a simulated greenhouse, in which three rules are planted."""
+    destination = Destination(json, output, [])
+    data, planted = whenthen.datasets.greenhouse()
+    streams.note(
+        "A simulated greenhouse. Planted in it:" + "".join(f"\n  {rule}" for rule in planted)
+    )
+    destination.run(whenthen.mine, data, {})

@@ -1,0 +1,80 @@
+"""Command-line flags, made from the declared options."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from whenthen.errors import WhenThenError
+from whenthen.options import ReadOptions, flag
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...", help="The log; several files of one log; or - for standard input."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone, with every rule.")]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write the format that this ending names."),
+]
+RuleFile = Annotated[Path | None, typer.Option("--rules", metavar="FILE", help="A JSON rule file.")]
+RuleTexts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--rule", metavar="TEXT", help='A rule, such as "wind < 3 => humidity >= 85 after 30min".'
+    ),
+]
+
+
+def with_flags(kind: type[ReadOptions]) -> Callable[[Command], Command]:
+    """Give a command a flag for each option, in place of its `**options`. Unset flags are None."""
+    reading = {declared.name for declared in fields(ReadOptions)}
+
+    def extend(command: Command) -> Command:
+        own = inspect.signature(command)
+        parameters = list(own.parameters.values())[:-1]
+        for declared in fields(kind):
+            form, default = declared.metadata["kind"], declared.default
+            shown = f" Default: {default}." if default not in (None, (), False) else ""
+            info = typer.Option(
+                flag(declared.name),
+                metavar=form.metavar or None,
+                help=declared.metadata["help"] + shown,
+                rich_help_panel="Reading the data" if declared.name in reading else "Options",
+                show_default=False,
+            )
+            annotation = Annotated[form.flag_type | None, info]  # type: ignore[name-defined]
+            parameters.append(
+                inspect.Parameter(
+                    declared.name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=None,
+                    annotation=annotation,
+                )
+            )
+        command.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return extend
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were set, so that the others may come from a settings file."""
+    return {name: value for name, value in options.items() if value not in (None, [])}
+
+
+def chosen_rules(file: Path | None, texts: list[str] | None) -> Path | list[str]:
+    """The rules that --rules or --rule name."""
+    if bool(file) == bool(texts):
+        raise WhenThenError(
+            'Give either --rules FILE, or --rule "a > 1 => b > 2" once for each rule.'
+        )
+    return file or texts or []

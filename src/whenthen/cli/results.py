@@ -1,0 +1,60 @@
+"""Where a command's rules go: the screen, JSON, or a file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from whenthen.cli import streams
+from whenthen.errors import WhenThenError
+from whenthen.options import ReadOptions
+
+RULE_FILES = (".json", ".csv", ".parquet")
+SHOWN_FILES = (".html", ".md", ".tex", ".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Checked before the work begins, so that no long run ends in a file that cannot be written."""
+
+    json: bool
+    path: Path | None
+    inputs: Sequence[str]
+    endings: Sequence[str] = RULE_FILES + SHOWN_FILES
+
+    def __post_init__(self) -> None:
+        if self.path is None:
+            return
+        if self.path.suffix.lower() not in self.endings:
+            raise WhenThenError(f"Cannot write {self.path}. End it in {', '.join(self.endings)}.")
+        if not self.path.parent.is_dir():
+            raise WhenThenError(
+                f"Cannot write {self.path}: its folder does not exist. Make it first."
+            )
+        if any(self.path.resolve() == Path(name).resolve() for name in self.inputs):
+            raise WhenThenError(f"{self.path} is the data itself. Give -o another name.")
+
+    def run(
+        self, call: Callable[..., Any], data: Any, options: dict[str, Any], *rules: Any
+    ) -> None:
+        """Make the call and deliver its rules."""
+        result = call(*rules, data, **options)
+        for note in result.notes:
+            streams.note(note)
+        if self.path is not None:
+            if self.path.suffix.lower() in RULE_FILES:
+                result.save(self.path)
+            else:
+                from whenthen.show import files
+
+                reading = {
+                    f.name: options[f.name] for f in fields(ReadOptions) if f.name in options
+                }
+                files.write(result, data, self.path, reading)
+            streams.note(f"Wrote {self.path}.")
+        if self.json:
+            streams.write(result.json_parts())
+        else:
+            from whenthen.show import terminal
+
+            streams.write(terminal.rules(result))

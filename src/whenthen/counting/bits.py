@@ -1,0 +1,96 @@
+"""Bitsets of rows, and the pairing of rows with their partners."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whenthen.counting.jit import Integers, Words, kernel
+from whenthen.counting.words import copy_rows, count_both
+from whenthen.data.axis import TimeAxis
+
+
+def word_count(rows: int) -> int:
+    """How many words hold that many rows."""
+    return (rows + 63) >> 6
+
+
+def pack(mask: NDArray[np.bool_]) -> Words:
+    """Bitsets from Booleans, along the last axis."""
+    packed = np.packbits(mask, axis=-1, bitorder="little")
+    bits = np.zeros((*mask.shape[:-1], word_count(mask.shape[-1])), dtype=np.uint64)
+    bits.view(np.uint8)[..., : packed.shape[-1]] = packed
+    return bits
+
+
+def count(bits: Words) -> Integers:
+    """The set bits along the last axis."""
+    return np.asarray(np.bitwise_count(bits).sum(axis=-1, dtype=np.int64))
+
+
+@kernel
+def _move(source: Words, starts: Integers, to: Integers, lengths: Integers, target: Words) -> None:
+    """Copy runs of rows from each bitset of `source` (sets, words) into zeroed `target`."""
+    for bitset in range(len(source)):
+        for run in range(len(starts)):
+            copy_rows(source[bitset], starts[run], target[bitset], to[run], lengths[run])
+
+
+@kernel
+def cross_count(left: Words, right: Words, cuts: Integers, counts: Integers) -> None:
+    """counts[l, r, p] = bits in both left[l] and right[r], within words cuts[p] to cuts[p + 1]."""
+    for one in range(len(left)):
+        for other in range(len(right)):
+            for piece in range(len(cuts) - 1):
+                low, high = cuts[piece], cuts[piece + 1]
+                counts[one, other, piece] = count_both(left[one][low:high], right[other][low:high])
+
+
+def gather(bits: Words, starts: Integers, lengths: Integers) -> Words:
+    """Runs of rows from each bitset of (sets, words), laid end to end."""
+    ends = np.cumsum(lengths)
+    gathered = np.zeros((len(bits), word_count(int(lengths.sum()))), dtype=np.uint64)
+    _move(np.ascontiguousarray(bits), starts, ends - lengths, lengths, gathered)
+    return gathered
+
+
+class Pairing(NamedTuple):
+    """The rows that have a partner at one lag, as runs in which both advance together.
+
+    `paired` marks those rows, and `follows` the rows that come one step after the row before.
+    """
+
+    rows: Integers
+    partners: Integers
+    lengths: Integers
+    paired: Words
+    follows: Words
+
+    @classmethod
+    def of(cls, axis: TimeAxis, lag: int) -> "Pairing":
+        """The pairing on an axis."""
+        size = len(axis)
+        if axis.regular:
+            runs = [[0], [lag], [size - lag]] if lag < size else [[], [], []]
+            rows, partners, lengths = (np.array(run, dtype=np.int64) for run in runs)
+            paired = np.zeros(size, dtype=bool)
+            paired[: max(0, size - lag)] = True
+            return cls(rows, partners, lengths, pack(paired), pack(np.ones(size, dtype=bool)))
+        partner = axis.partners(lag)
+        paired = partner >= 0
+        joined = paired[:-1] & (np.diff(partner) == 1)
+        rows = np.flatnonzero(paired & ~np.append(False, joined))
+        lengths = np.flatnonzero(paired & ~np.append(joined, False)) + 1 - rows
+        follows = np.append(False, 2 * np.diff(axis.ticks) < 3 * axis.step)
+        return cls(rows, partner[rows], lengths, pack(paired), pack(follows))
+
+    @property
+    def pairs(self) -> int:
+        """How many rows have a partner."""
+        return int(self.lengths.sum())
+
+    def row_of(self, pairs: Integers) -> Integers:
+        """The rows of some pairs, numbered from 0; -1 stays -1."""
+        firsts = np.cumsum(self.lengths) - self.lengths
+        run = np.searchsorted(firsts, pairs, side="right") - 1
+        return np.where(pairs >= 0, self.rows[run] + pairs - firsts[run], -1)

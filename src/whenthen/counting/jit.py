@@ -1,0 +1,50 @@
+"""How every kernel is compiled."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+from whenthen.tasks import announce
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Words = NDArray[np.uint64]
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Arrays = tuple[NDArray[Any], ...]
+
+# Kernels allocate nothing: without reference counts they compile sooner and slice for free.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Numba's cache misses edits to another file's pieces, so their checksum goes in its file names.
+_PIECES = zlib.crc32(Path(__file__).with_name("words.py").read_bytes())
+
+
+def kernel(function: Function) -> Function:
+    """Compile a serial kernel that frees the GIL, cached wherever a folder is writable."""
+    function.__qualname__ += f"_{_PIECES:x}"
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def part(function: Function) -> Function:
+    """Compile a piece that only kernels call. It stands in their file, or in words.py."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc,unused-ignore]
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("whenthen."):
+            announce("Compiling, on first use only")
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing needs saying when it is done."""
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,27 @@
+"""A rule's explanation: its criticality, stability and profile together."""
+
+from dataclasses import replace
+
+from whenthen.data.table import Table
+from whenthen.judge.criticality import WEIGHTS, criticality
+from whenthen.judge.recount import Recount
+from whenthen.judge.stability import profile, stability
+from whenthen.options import ExplainOptions, weights_from
+from whenthen.rules.ruleset import RuleSet
+from whenthen.tasks import Runner
+
+
+def explain(rules: RuleSet, table: Table, options: ExplainOptions, runner: Runner) -> RuleSet:
+    """The rules recounted, each with `criticality`, `stability` and `profile`."""
+    weights = weights_from(options.weights, WEIGHTS)
+    recount = Recount(replace(rules, notes=()), table, runner)
+    counted = recount.counted()
+    frame = counted.frame
+    if len(counted):
+        frame = frame.with_columns(
+            criticality(recount, weights),
+            stability(recount, options.shift, options.limit),
+            profile(recount, options.profile),
+        )
+    explanation = {"weights": weights, "shift": options.shift, "limit": options.limit}
+    return replace(counted, frame=frame, settings={**rules.settings, "explanation": explanation})

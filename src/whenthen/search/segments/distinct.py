@@ -1,0 +1,75 @@
+"""Telling segment rules apart."""
+
+import numpy as np
+import polars as pl
+
+from whenthen.counting.jit import Floats, Integers
+from whenthen.counting.ranges import THEN, WHEN
+from whenthen.search.segments.space import Candidates, Space
+
+OVERLAP = 0.5
+EACH_PAIR = 3
+
+
+def unrepeated(rules: Candidates, lag: Integers) -> Integers:
+    """The first of each group of identical rules."""
+    order = np.argsort(np.where(rules.sides > 0, rules.features, -1), axis=1)
+    slots = [np.take_along_axis(np.where(rules.sides > 0, a, 0), order, axis=1) for a in rules[:4]]
+    keys = np.hstack([*slots, rules.period, lag[:, None]]) + 0.0
+    cells = pl.Series(keys.view(f"V{keys.shape[1] * 8}").ravel().tolist(), dtype=pl.Binary)
+    return cells.arg_unique().sort().to_numpy().astype(np.int64)
+
+
+def distinct(space: Space, rules: Candidates, lag: Integers, most: int) -> Integers:
+    """The best rules, leaving out each that mostly fires where a better one on its columns does.
+
+    A rule's mirror image (low with low, for high with high) and its converse say the same thing
+    again, so one set of columns gets only a few rules in the same stretch of time.
+    """
+    chosen: list[int] = []
+    columns = [
+        frozenset(space.family[f[s > 0]].tolist())
+        for f, s in zip(rules.features, rules.sides, strict=True)
+    ]
+    for rule in unrepeated(rules, lag).tolist():
+        related = [other for other in chosen if len(columns[rule] & columns[other]) > 1]
+        rivals = np.array(
+            [o for o in related if _period_overlap(space, rules.period[[rule, o]]) >= OVERLAP],
+            dtype=np.int64,
+        )
+        if sum(columns[other] == columns[rule] for other in rivals) >= EACH_PAIR:
+            continue
+        if not len(rivals) or _row_overlap(space, rules, lag, rule, rivals).max() < OVERLAP:
+            chosen.append(rule)
+        if len(chosen) == most:
+            break
+    return np.array(chosen, dtype=np.int64)
+
+
+def _period_overlap(space: Space, periods: Integers) -> float:
+    """The share of the shorter period that the other covers."""
+    if space.recurring:
+        clock = np.arange(0, space.cycle, 300)
+        one, other = (
+            (clock - start) % space.cycle <= (end - start) % space.cycle for start, end in periods
+        )
+        return float((one & other).sum() / max(1, min(one.sum(), other.sum())))
+    return float(
+        (periods[:, 1].min() - periods[:, 0].max()) / (periods[:, 1] - periods[:, 0]).min()
+    )
+
+
+def _row_overlap(
+    space: Space, rules: Candidates, lag: Integers, rule: int, rivals: Integers
+) -> Floats:
+    """In the rule's period, the share of the smaller set of firing rows that lies in the other."""
+    own, others = rules.take(np.full(len(rivals), rule)), rules.take(rivals)
+    firing = np.where(lag[:, None] > 0, rules.sides == WHEN, rules.sides > 0)
+    # Taking the rule as WHEN and a rival as THEN, at lag 0, counts each and both in one go.
+    pair = Candidates(
+        *(np.hstack(arrays) for arrays in zip(own[:3], others[:3], strict=True)),
+        np.hstack([firing[np.full(len(rivals), rule)] * WHEN, firing[rivals] * THEN]),
+        own.period,
+    )
+    _, _, mine, theirs, both = space.count(pair, space.unlagged).T
+    return np.asarray(both / np.maximum(1, np.minimum(mine, theirs)))

@@ -1,0 +1,151 @@
+"""The candidates of a segment search, and how they are counted."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from whenthen.counting.bits import Pairing
+from whenthen.counting.index import Batch, RangeIndex
+from whenthen.counting.jit import Floats, Integers
+from whenthen.counting.ranges import SCOPE
+from whenthen.data import bins
+from whenthen.data.matching import Vectors
+from whenthen.data.table import Table
+from whenthen.errors import unknown
+from whenthen.options import SegmentOptions
+from whenthen.rules.condition import Condition, Variable
+from whenthen.rules.durations import DAY
+from whenthen.search import run
+from whenthen.tasks import Runner
+
+MAX_VALUES = 64
+SHARES = np.arange(1, 100) / 100
+
+
+class Candidates(NamedTuple):
+    """Rules as arrays. Slots hold WHEN conditions, then THEN conditions; a side of 0 is unused.
+
+    A range is low <= value <= high. Where periods recur, `period` holds seconds into the cycle
+    (both included); otherwise it holds rows [first, last).
+    """
+
+    features: Integers  # (rules, slots)
+    lows: Floats
+    highs: Floats
+    sides: Integers
+    period: Integers  # (rules, 2)
+
+    def take(self, rules: Integers | slice) -> "Candidates":
+        """Some of the rules."""
+        return Candidates(*(array[rules] for array in self))
+
+    @classmethod
+    def join(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        """All the rules of several sets."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Feature(NamedTuple):
+    """Something that a condition can test: a number, a category, or one basket item."""
+
+    variable: Variable
+    vector: int
+    values: dict[float, Condition]  # By their code. Empty for a number.
+    is_target: bool
+
+
+class Space:
+    """A table's features and periods, indexed for counting."""
+
+    def __init__(self, table: Table, options: SegmentOptions, runner: Runner) -> None:
+        self.axis, self.recurring = table.axis, options.recurring
+        vectors = Vectors(table)
+        self.features = _features(vectors, options)
+        self.columns = len({f.variable.column for f in self.features})
+        self.vector = np.array([feature.vector for feature in self.features], dtype=np.int64)
+        self.numeric = np.array([not feature.values for feature in self.features], dtype=bool)
+        self.is_target = np.array([feature.is_target for feature in self.features], dtype=bool)
+        names = [feature.variable.column for feature in self.features]
+        self.column = np.array([names.index(name) for name in names], dtype=np.int64)
+        # A rule takes one feature of a family: a column with its signals, or one basket item.
+        self.family = np.array(
+            [
+                -1 - at if any(c.has is not None for c in feature.values.values()) else column
+                for at, (feature, column) in enumerate(zip(self.features, self.column, strict=True))
+            ]
+        )
+        self.grids = [
+            np.array(list(f.values), dtype=np.float64)
+            if f.values or options.paper
+            else np.r_[-np.inf, bins.readable_cuts(vectors.vectors[f.vector], SHARES), np.inf]
+            for f in self.features
+        ]
+        self._repeats_an_hour = not np.diff(self.axis.timeline).all()
+        self.unlagged = Pairing.of(self.axis, 0)
+        self.intervals = _intervals(table, options.interval)
+        clock = [self.axis.cycle_seconds(self.recurring)] if self.recurring else []
+        self.cycle = DAY * (7 if self.recurring == "week" else 1)
+        self.index = RangeIndex([*vectors.vectors, *clock] or [np.zeros(1)], 10**6, runner)
+
+    def count(self, rules: Candidates, pairing: Pairing) -> Integers:
+        """The five counts of each rule, in its period."""
+        batch = Batch(self.vector[rules.features], rules.lows, rules.highs, rules.sides)
+        if self.recurring:
+            scope = (len(self.index.values) - 1, rules.period[:, 0], rules.period[:, 1], SCOPE)
+            batch = Batch(*(_appended(*pair) for pair in zip(batch, scope, strict=True)))
+        return self.index.tally(pairing, batch, self.windows(rules.period)[:, None])[:, 0]
+
+    def windows(self, period: Integers) -> Integers:
+        """The rows [first, last) that each period can touch."""
+        if self.recurring:
+            return np.tile([0, len(self.axis)], (len(period), 1))
+        if self._repeats_an_hour:
+            times = self.axis.timeline[period - [0, 1]]
+            return np.stack(self.axis.rows_between(times[:, 0], times[:, 1]), axis=1)
+        return period
+
+    def condition(self, feature: int, low: float, high: float, closed: bool) -> Condition:
+        """A slot as a condition. Unless `closed`, the range's top is the float below a cut."""
+        variable, _, values, _ = self.features[feature]
+        if values:
+            return values[low]
+        if closed:
+            return Condition(variable.column, ge=low, le=high, signal=variable.signal)
+        return bins.between(variable, low, math.nextafter(high, math.inf) + 0.0)
+
+
+def _appended(slots: Floats | Integers, extra: object) -> Floats | Integers:
+    wider = np.empty((len(slots), slots.shape[1] + 1), dtype=slots.dtype)
+    wider[:, :-1], wider[:, -1] = slots, extra
+    return wider  # type: ignore[return-value]
+
+
+def _features(vectors: Vectors, options: SegmentOptions) -> list[Feature]:
+    targets = run.targets(vectors.table, options.target)
+    features = []
+    for variable in vectors.table.variables:
+        if variable == Variable(options.interval or ""):
+            continue
+        states = bins.value_states(variable, vectors.series(variable), 1, MAX_VALUES)
+        by_vector: dict[int, dict[float, Condition]] = {}
+        if states is None:
+            by_vector[vectors.place(variable)] = {}
+        for state in states or []:
+            place, code, _ = vectors.resolve(state)
+            by_vector.setdefault(place, {})[code] = state
+        features += [Feature(variable, *pair, variable in targets) for pair in by_vector.items()]
+    return features
+
+
+def _intervals(table: Table, column: str | None) -> Integers | None:
+    """The rows [first, last) of each run of one value in the interval column."""
+    if column is None:
+        return None
+    if column not in table.frame:
+        raise unknown("column", column, table.frame.columns)
+    runs = table.frame[column].rle().struct.unnest()
+    ends = runs["len"].cum_sum().to_numpy().astype(np.int64)
+    named = runs["value"].is_not_null().to_numpy()
+    return np.stack([ends - runs["len"].to_numpy(), ends], axis=1)[named | ~named.any()]
