@@ -6,10 +6,14 @@ from numpy.typing import NDArray
 
 from whenthen.data.axis import Integers, TimeAxis
 from whenthen.errors import WhenThenError
-from whenthen.rules.condition import CHANGE, HOUR, MEDIAN, WEEKDAY, WEEKDAYS, split_signal
+from whenthen.rules.condition import HOUR, MEDIAN, PERCENT, WEEKDAY, WEEKDAYS, split_signal
 from whenthen.rules.durations import DAY
 
-DIGITS = 10
+DIGITS = 13
+_LEAST, _MOST = -30, 44  # Between these powers of two, each scale is an exact float.
+_SCALES = np.array(
+    [float(10 ** max(0, DIGITS - int(power * 0.30103))) for power in range(_LEAST, _MOST + 1)]
+)
 
 
 def look_back(signal: str, axis: TimeAxis) -> int:
@@ -34,11 +38,26 @@ def derive(values: pl.Series, signal: str, axis: TimeAxis) -> pl.Series:
     else:
         before = _at(now, axis.partners(-steps))
     with np.errstate(all="ignore"):
-        result = now - before if kind in (CHANGE, MEDIAN) else 100 * (now - before) / np.abs(before)
-    # Rounding makes 20.3 - 20.1 the 0.2 that a reader would compare with a bound.
-    return pl.Series(
-        values.name, np.where(np.isfinite(result), result, np.nan), nan_to_null=True
-    ).round_sig_figs(DIGITS)
+        result = _difference(now, before)
+        if kind == PERCENT:
+            result = 100 * result / np.abs(before)
+            result = _round(result, np.abs(result))
+    return pl.Series(values.name, np.where(np.isfinite(result), result, np.nan), nan_to_null=True)
+
+
+def _difference(now: NDArray[np.float64], before: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The difference as a reader works it out: 1000.3 - 1000.1 is 0.2, which a bound may be.
+
+    Its error scales with the operands, so it is rounded at their last sure digit, not its own.
+    """
+    return _round(now - before, np.maximum(np.abs(now), np.abs(before)))
+
+
+def _round(values: NDArray[np.float64], sizes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each value to as many decimals as give its size `DIGITS` digits."""
+    # The binary exponent gives the decimal one to within a digit, far faster than a logarithm.
+    scale = _SCALES[np.frexp(sizes)[1].clip(_LEAST, _MOST) - _LEAST]
+    return np.where(sizes < 2.0**_LEAST, values, np.rint(values * scale) / scale + 0.0)
 
 
 def onset(holds: NDArray[np.float64], signal: str, axis: TimeAxis) -> NDArray[np.float64]:

@@ -1,0 +1,175 @@
+"""Raw cells to numbers, categories, Booleans and baskets."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+import polars as pl
+
+from whenthen.errors import WhenThenError
+
+Form = Literal["number", "comma number", "category", "boolean", "items", "spaced items"]
+
+ALWAYS_MISSING = frozenset(
+    {"", "na", "n/a", "nan", "-nan", "null", "<na>", "nat", "\\n", "unavailable", "#n/a", "#na"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
+)
+# Among categories these may be real: "None" is a level of rain.
+MISSING_WORDS = ALWAYS_MISSING | {"none", "unknown", "missing", "-", "--", "---", "?", ".", "n.a."}
+
+_SIGNS = "^[$€£¥] ?| ?(?:[%$€£¥]|° ?[CF]?)$"
+_NUMBER = re.compile(
+    r"(?i)[$€£¥]?[-+\u2212]?[$€£¥]?(?:(?:\d{1,3}(?:[,.'\u2019\s]\d{2,3})*[,.'\u2019\s]\d{3}|\d+)"
+    r"(?:[.,]\d*)?|[.,]\d+|inf)(?:e[-+]?\d+)?\s?(?:[%$€£¥]|°\s?[CF]?)?"
+)
+_OWED = r"^\(([^-].*)\)$|^([^-].*)-$"  # Accountants write -5 as (5) or 5-.
+_EITHER = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
+_BLANKS = " \t\r\n\0\xa0\u200b\ufeff"
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number, with either decimal mark."""
+    if cell.endswith((")", "-")):
+        cell = re.sub(_OWED, r"\1\2", cell)
+    return len(cell) < 400 and bool(_NUMBER.fullmatch(cell))
+
+
+def is_missing_word(cell: str) -> bool:
+    """Whether a cell among numbers says that there is none."""
+    return cell.lower() in MISSING_WORDS
+
+
+def has_comma_numbers(cells: Iterable[str]) -> bool:
+    """Whether any of the cells is a number written with a comma."""
+    return any("," in cell and is_number(cell.strip()) for cell in cells)
+
+
+def sample_of(cells: pl.Series, size: int = 100) -> list[str]:
+    """Some of a column's values as text, from all along it, but for missing words."""
+    present = cells.drop_nulls() if cells.has_nulls() else cells
+    for stride in (len(present) // size | 1, 1):
+        chosen = (present[::stride] if stride > 1 else present).cast(pl.String)
+        if len(chosen) > 2 * size:
+            chosen = chosen.unique(maintain_order=True).head(size)
+        found = [c for cell in chosen if not is_missing_word(c := cell.strip(_BLANKS))]
+        if found or stride == 1:
+            break
+    return found
+
+
+def mark_shown(sample: Iterable[str]) -> str | None:
+    """The decimal mark that most of these numbers prove; 1,234 and 1.234 prove neither.
+
+    >>> mark_shown(["1.234", "0,5"]), mark_shown(["1,234,567"]), mark_shown(["1,234"])
+    (',', '.', None)
+    """
+    votes = 0
+    for cell in sample:
+        last = max(cell.rfind("."), cell.rfind(","))
+        if last >= 0 and not _EITHER.fullmatch(cell) and is_number(cell):
+            votes += 1 if (cell[last] == ".") == (cell.count(cell[last]) == 1) else -1
+    return None if not votes else "." if votes > 0 else ","
+
+
+def to_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
+    """Finite numbers, with null for any other cell.
+
+    >>> to_numbers(pl.Series(["1.234,5", " 0,5 ", "ERR"]), ",").to_list()
+    [1234.5, 0.5, None]
+    """
+    if cells.dtype == pl.Float32:
+        cells = cells.cast(pl.String)  # Widened directly, 0.1 would be 0.10000000149.
+    numbers = cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64, strict=False)
+    if cells.dtype == pl.String and (decimal == "," or numbers.null_count() > cells.null_count()):
+        marks = "[. '\u2019]" if decimal == "," else "[, '\u2019]"
+        grouped = rf"^[-+]?[1-9][0-9]{{0,2}}({marks}[0-9]{{2,3}})*{marks}[0-9]{{3}}([{decimal}]|$)"
+        text = pl.first().str.normalize("NFKC").str.strip_chars(_BLANKS)
+        text = text.str.replace("\u2212", "-", literal=True).str.replace(_OWED, "-${1}${2}")
+        text = text.str.replace("^-[$€£¥]", "-")
+        bare = cells.to_frame().select(text.str.replace_all(_SIGNS, ""))
+        plain = pl.when(pl.first().str.contains(grouped)).then(
+            pl.first().str.replace_all(marks, "")
+        )
+        number = plain.otherwise(pl.first()).str.replace(",", ".", literal=True)
+        numbers = bare.select(number.cast(pl.Float64, strict=False)).to_series()
+    return (
+        numbers
+        if math.isfinite(numbers.sum())
+        else numbers.set(~numbers.is_finite().fill_null(False), None)
+    )
+
+
+def stray_words(cells: pl.Series, numbers: pl.Series, missing: Collection[str]) -> pl.Series:
+    """The cells that are neither numbers nor known to mean missing."""
+    if cells.dtype != pl.String or numbers.null_count() == cells.null_count():
+        return pl.Series(dtype=pl.String)
+    words = cells.filter(numbers.is_null()).drop_nulls().str.strip_chars(_BLANKS)
+    known = [*MISSING_WORDS, *(word.lower() for word in missing)]
+    return words.filter(~words.str.to_lowercase().is_in(known))
+
+
+def holds_numbers(numbers: pl.Series, strays: pl.Series) -> bool:
+    """Whether the words in a column are slips or status texts, and not levels such as gears."""
+    if len(strays) <= max(1, numbers.count() // 20):
+        return numbers.count() > len(strays) or strays.is_empty()
+    return numbers.n_unique() > max(10, 3 * strays.n_unique())
+
+
+def to_labels(cells: pl.Series, missing: Collection[str]) -> pl.Series:
+    """Trimmed text, with null for blanks and for the words that mean missing."""
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    cells = cells.cast(pl.String)
+    found = cells.unique().drop_nulls().to_list()
+    labels = {cell: unicodedata.normalize("NFC", cell.strip(_BLANKS)) for cell in found}
+    if missing:
+        absent = {"", *missing}
+    else:
+        absent = {label for label in labels.values() if label.lower() in ALWAYS_MISSING}
+        others = set(labels.values()) - absent
+        if len(others) > 1 and all(re.fullmatch("(?![NS][EW])[A-Z]{2}", o) for o in others):
+            absent.discard("NA")  # Beside EU and AS, and unlike beside NE and SW, it is a code.
+    changes = {
+        cell: None if label in absent else label
+        for cell, label in labels.items()
+        if label != cell or label in absent
+    }
+    return cells.replace(changes) if changes else cells
+
+
+def to_booleans(cells: pl.Series) -> pl.Series:
+    """True, false, or null for any other cell."""
+    if cells.dtype == pl.Boolean:
+        return cells
+    words = to_labels(cells, ()).str.to_lowercase()
+    truths = {"true": True, "false": False, "1": True, "0": False}
+    return words.replace_strict(truths, default=None, return_dtype=pl.Boolean)
+
+
+def to_baskets(cells: pl.Series, missing: Collection[str], *, spaced: bool) -> pl.Series:
+    """Lists of distinct items. An empty cell is an empty basket; a word such as NA is missing."""
+    if isinstance(cells.dtype, pl.List | pl.Array):
+        if cells.dtype.inner.is_nested():
+            raise WhenThenError(f"{cells.name!r} holds nested lists. Flatten it, or leave it out.")
+        baskets = cells.cast(pl.List(pl.String))
+    else:
+        text = to_labels(cells, [""]).fill_null("")
+        absent = text.is_in(list(missing)) if missing else text.is_in(["NA", "N/A", "NaN", "null"])
+        inner = text.set(absent & (text != ""), None).str.replace(r"(?s)^[\[{](.*)[\]}]$", "$1")
+        baskets = inner.str.extract_all(r"[^,;|\s]+" if spaced else r"[^,;|]+")
+        baskets = baskets.list.eval(pl.element().str.strip_chars(_BLANKS + "'\""))
+    items = baskets.list.eval(pl.element().filter(pl.element() != ""))
+    return items.list.unique(maintain_order=True)
+
+
+def convert(cells: pl.Series, form: Form, missing: Collection[str]) -> pl.Series:
+    """A column in a form that is already decided."""
+    if form in ("items", "spaced items"):
+        return to_baskets(cells, missing, spaced=form == "spaced items")
+    if form == "category":
+        return to_labels(cells, missing)
+    if form == "boolean":
+        return to_booleans(cells)
+    return to_numbers(cells, "," if form == "comma number" else ".")

@@ -1,0 +1,217 @@
+"""Long tables and logs written on change: one column an entity, values held on a steady step."""
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from whenthen.data.axis import SECOND, Integers
+from whenthen.data.cells import to_labels
+from whenthen.data.header import distinct
+from whenthen.data.limits import check_shape
+from whenthen.data.names import OWNER_WORDS, SENSOR_WORDS, VALUE_WORDS, words_of
+from whenthen.data.order import Timed
+from whenthen.data.time_columns import shape_of
+from whenthen.data.usable import counts_rows
+from whenthen.errors import WhenThenError
+from whenthen.rules.durations import DAY, MONTH, Duration, format_seconds
+
+_ROUND_STEPS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, DAY)
+
+
+class LongForm(msgspec.Struct, frozen=True):
+    """The column that names the entity, and those that hold its values."""
+
+    entity: str
+    values: list[str]
+
+    def column(self, entity: str, value: str) -> str:
+        """What an entity's value is called in the wide table."""
+        return entity if len(self.values) == 1 else f"{entity} {value}"
+
+
+def find_long(timed: Timed, entity: str | None) -> LongForm | None:
+    """Whether the table is long. Its names show that, or else a key to its repeated times."""
+    frame = timed.frame
+    if entity is None and (frame.width < 2 or (timed.rises and frame.width > 6)):
+        return None
+    valued = [n for n in frame.columns if set(words_of(n)[-1:]) & VALUE_WORDS]
+    if entity is None:
+        entity = _key(timed, valued)
+    if entity is None:
+        return None
+    others = [s.name for s in frame if s.name != entity and shape_of(s) != "date"]
+    values = [name for name in valued if name in others]
+    if len(values) != 1 or any(_is_reading(frame[n]) for n in others if n not in values):
+        keys = frame[entity].n_unique()
+        values = [
+            name
+            for name in others
+            if not counts_rows(frame[name]) and frame[[entity, name]].n_unique() > keys
+        ] or others
+    if not values:
+        raise WhenThenError(f"There is no column of values beside {entity!r}. Check --entity.")
+    return LongForm(entity, values)
+
+
+def _is_reading(cells: pl.Series) -> bool:
+    return shape_of(cells) == "number" and cells.n_unique() > 20 and not counts_rows(cells)
+
+
+def _key(timed: Timed, valued: list[str]) -> str | None:
+    frame = timed.frame
+    repeats = 0 if timed.rises else int((np.diff(timed.elapsed) == 0).sum())
+    if not repeats and not valued:
+        return None
+    ranks = {name: _rank(name) for name in frame.columns}
+    for name in sorted(ranks, key=lambda name: ranks[name]):
+        cells = frame[name]
+        if cells.dtype.is_nested() or valued == [name] or cells.null_count() > len(cells) // 10:
+            continue
+        if ranks[name] == 2 and (shape_of(cells) is not None or 4 * repeats < len(frame)):
+            continue
+        if not repeats or (ranks[name] == 0 and valued):
+            alone = not any(_is_reading(s) for s in frame if s.name not in (name, *valued[-1:]))
+            if ranks[name] == 0 and alone and shape_of(cells) is None:
+                return name
+        if repeats and 2 * cells.n_unique() <= len(frame):
+            keyed = pl.DataFrame({"time": timed.elapsed, "key": cells})
+            explained = keyed.n_unique() - (len(frame) - repeats)
+            copies = len(frame) - frame.select(pl.Series("\0", timed.elapsed), pl.all()).n_unique()
+            if explained > 0 and explained >= 0.9 * (repeats - copies):
+                return name
+    return None
+
+
+def _rank(name: str) -> int:
+    """0 for a name such as "sensor id", 1 for one such as "machine", and 2 for any other."""
+    words = set(words_of(name))
+    if not words or not words <= SENSOR_WORDS | OWNER_WORDS:
+        return 2
+    return 0 if words & SENSOR_WORDS else 1
+
+
+def is_uneven(elapsed: Integers) -> bool:
+    """Whether most rows come at no steady step, as in a log written on change."""
+    gaps = np.diff(elapsed[:20_000])
+    gaps = np.sort(gaps[gaps > 0])
+    if not len(gaps) or gaps[0] == gaps[-1]:
+        return False
+    step = gaps[(len(gaps) - 1) // 2]
+    steady = np.abs(gaps - step) <= step / 4
+    # Bursts of steady rows, with many long silences between, are written on change too.
+    bursts = steady.mean() < 0.95 and len(gaps) * step < gaps.sum() / 2
+    return bool(steady.mean() < 0.6 or bursts)
+
+
+def widen(
+    timed: Timed, form: LongForm, step: str | None, notes: list[str]
+) -> tuple[Timed, str | None]:
+    """One column for each entity and value, and the step that the rows were put on, if any."""
+    keys = to_labels(timed.frame[form.entity], [""]).alias("key").to_frame().with_row_index()
+    groups = keys.drop_nulls().group_by("key", maintain_order=True).agg("index")
+    check_shape(0, len(groups) * len(form.values), "Check that --entity names the right column.")
+    if groups.is_empty():
+        raise WhenThenError(f"The column {form.entity!r} is empty. Check --entity.")
+    entities = {key: rows.to_numpy() for key, rows in zip(*groups, strict=True)}
+    step = step or _step_for(timed.elapsed, list(entities.values()))
+    grid = _distinct_times(timed) if step is None else _grid(timed, step, len(entities))
+    check_shape(len(grid.wall), len(entities) * len(form.values), "Give a longer --resample.")
+    readings = [
+        _held(timed.frame[value][rows], timed.elapsed[rows], grid.elapsed).alias(
+            form.column(key, value)
+        )
+        for key, rows in entities.items()
+        for value in form.values
+    ]
+    names = distinct(series.name for series in readings)
+    frame = pl.DataFrame([series.alias(name) for series, name in zip(readings, names, strict=True)])
+    notes.append(
+        f"Read as a long table, with a column for each {form.entity}. Each value is held until "
+        "the next" + (f", on a step of {step} (set it with --resample)." if step else ".")
+    )
+    return Timed(frame, grid.wall, grid.offsets, grid.elapsed), step
+
+
+def resample(timed: Timed, step: str) -> Timed:
+    """Each column's latest value at every step. In a steady log, an outage stays a gap."""
+    grid = _grid(timed, step, timed.frame.width)
+    reach = None
+    if not is_uneven(timed.elapsed):
+        reach = (_usual_gap(grid.elapsed) or None, _usual_gap(timed.elapsed))
+    columns = []
+    for series in timed.frame:
+        present = series.is_not_null()
+        times = timed.elapsed[present.to_numpy()]
+        columns.append(_held(series.filter(present), times, grid.elapsed, reach))
+    result = Timed(pl.DataFrame(columns), grid.wall, grid.offsets, grid.elapsed)
+    filled = np.logical_or.reduce([series.is_not_null().to_numpy() for series in columns])
+    return result if filled.all() or not filled.any() else result.take(np.flatnonzero(filled))
+
+
+def _held(
+    values: pl.Series, times: Integers, grid: Integers, reach: tuple[int | None, int] | None = None
+) -> pl.Series:
+    """The latest value at each time of the grid. With a `reach` (the new step and the old), a
+    value is good for one new step, or until the next if that came on time."""
+    if not len(times):
+        return values.clear(len(grid))
+    latest = np.searchsorted(times, grid, side="right") - 1
+    good = latest >= 0
+    if reach is not None and reach[0] is not None:
+        on_time = np.append(2 * np.diff(times) < 3 * reach[1], False)
+        good &= (grid - times[latest] < max(reach[0], reach[1])) | on_time[latest]
+    return values.gather(pl.Series(latest).set(pl.Series(~good), None))
+
+
+def _usual_gap(elapsed: Integers) -> int:
+    gaps = np.diff(elapsed)
+    gaps = np.sort(gaps[gaps > 0])
+    return int(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0
+
+
+def _step_for(elapsed: Integers, entities: list[Integers]) -> str | None:
+    """A step for a long table, or None if its entities keep one clock, which then serves."""
+    gaps = np.diff(elapsed)
+    gaps, shared = gaps[gaps > 0], _usual_gap(elapsed)
+    own = min((gap for rows in entities if (gap := _usual_gap(elapsed[rows]))), default=shared)
+    together = len(entities) > 1 and len(elapsed) >= 0.8 * len(entities) * (len(gaps) + 1)
+    if together or not len(gaps):
+        return None
+    steady = np.mean(np.abs(gaps - shared) <= shared / 4) >= 0.98 and shared >= 0.75 * own
+    return None if steady or not (gaps % (DAY * SECOND)).any() else _round_step(own, elapsed)
+
+
+def _round_step(gap: int, elapsed: Integers) -> str:
+    """A round step near the busiest entity's, but none that makes far more rows than were read."""
+    least = (elapsed[-1] - elapsed[0]) / max(20 * len(elapsed), 1000) / SECOND
+    allowed = [step for step in _ROUND_STEPS if step >= least] or [DAY * np.ceil(least / DAY)]
+    return format_seconds(min(allowed, key=lambda step: abs(np.log(step * SECOND / gap))))
+
+
+def _distinct_times(timed: Timed) -> Timed:
+    return timed.take(np.flatnonzero(np.append(True, np.diff(timed.elapsed) > 0)))
+
+
+def _grid(timed: Timed, step: str, columns: int) -> Timed:
+    """Times at whole steps of the local clock, within the span of the rows."""
+    span = Duration.parse(step)
+    length = int(span.amount * (_usual_gap(timed.elapsed) if span.in_steps else SECOND))
+    ahead = timed.wall - timed.elapsed
+    first, last = int(timed.wall[0]), int(timed.elapsed[-1] + ahead[0])
+    if not 0 < length <= max(last - first, 1):
+        raise WhenThenError(
+            f"--resample {step} does not fit the data, which spans "
+            f"{format_seconds((last - first) / SECOND)}. Give a step above zero and within that."
+        )
+    check_shape((last - first) // length, columns, "Give a longer --resample.")
+    if not span.in_steps and span.amount % MONTH == 0:
+        start, end = np.array([first - 1, last]).astype("M8[us]").astype("M8[M]") + 1
+        months = np.arange(start, max(end, start + 1), int(span.amount // MONTH))
+        local = months.astype("M8[us]").astype(np.int64)
+    else:
+        grain = min(length, DAY * SECOND)
+        local = np.arange(-(-first // grain) * grain, last + 1, length)
+    elapsed = local - ahead[0]
+    latest = (np.searchsorted(timed.elapsed, elapsed, side="right") - 1).clip(0)
+    offsets = None if timed.offsets is None else timed.offsets[latest]
+    return Timed(pl.DataFrame(), elapsed + ahead[latest], offsets, elapsed)

@@ -1,0 +1,79 @@
+"""What a column's name says about its part in the table."""
+
+import re
+from functools import lru_cache
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TIME_WORDS = _words(
+    "time times date dates datetime timestamp stamp ts t dt epoch unix unixtime posix elapsed utc "
+    "datum zeit uhrzeit zeitstempel fecha hora heure temps tid dato tijd czas время дата"
+)
+DATE_WORDS = _words("date dates datetime datum dato fecha excel serial")
+SENSOR_WORDS = _words(
+    "entity sensor tag tagname variable metric parameter param channel signal series field "
+    "measurement name key topic item point"
+)
+OWNER_WORDS = _words("id device unit machine station site node symbol ticker asset")
+VALUE_WORDS = _words("value val state reading result measurement wert valeur valor")
+_FILLERS = _words("local gmt of in at the serial excel created updated log sample")
+_UNIT_OF = {
+    word: unit
+    for unit, words in {
+        "ns": "ns",
+        "us": "us µs micros",
+        "ms": "ms msec millis milliseconds",
+        "s": "s sec secs seconds",
+        "min": "min mins minutes",
+        "h": "h hr hrs hours",
+        "d": "d days",
+    }.items()
+    for word in words.split()
+}
+_ROLES = {
+    "year": _words("year yr yy yyyy jahr año ano année annee år"),
+    "month": _words("month mon mo mm mnth monat mes mês mois"),
+    "day": _words("day dy dd da tag dia día jour dag"),
+    "yearday": _words("doy yday dayofyear jday julianday"),
+    "hour": _words("hour hr hh h stunde hourending"),
+    "minute": _words("minute min mi mn mm"),
+    "second": _words("second sec ss"),
+}
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """A name's words.
+
+    >>> words_of("unixTime_ms (UTC)")
+    ('unix', 'time', 'ms', 'utc')
+    """
+    return tuple(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+@lru_cache(maxsize=4096)
+def names_time(name: str) -> bool:
+    """Whether a name says "time" and nothing else.
+
+    >>> names_time("Time (s)"), names_time("run time"), names_time("T2")
+    (True, False, False)
+    """
+    words = set(words_of(name))
+    if "t" in words and re.search("[0-9]", name):
+        return False
+    return bool(words & TIME_WORDS) and all(
+        word in TIME_WORDS or word in _FILLERS or word in _UNIT_OF for word in words
+    )
+
+
+def unit_in(name: str) -> str | None:
+    """The unit of time that a name mentions."""
+    return next((_UNIT_OF[word] for word in words_of(name) if word in _UNIT_OF), None)
+
+
+def plays(name: str, role: str) -> bool:
+    """Whether a name is that of a part of the time, such as "year" or "minute"."""
+    return "".join(words_of(name)) in _ROLES[role]
