@@ -109,9 +109,11 @@ def _type_text(
 
 def _type_labels(cells: pl.Series, hints: Hints, notes: list[str]) -> tuple[Form, pl.Series]:
     labels = to_labels(cells, hints.missing)
-    found = labels.unique().drop_nulls().head(1000).to_list()
+    found = labels.drop_nulls().head(20_000).unique().head(1000).to_list()
     if found and {label.lower() for label in found} <= {"true", "false"}:
-        return "boolean", convert(labels, "boolean", ())
+        truths = convert(labels, "boolean", ())
+        if truths.count() == labels.count():
+            return "boolean", truths
     if (
         labels.null_count() > cells.null_count()
         and "NA" not in (*found, *hints.missing)

@@ -76,6 +76,9 @@ def _separator(lines: list[str]) -> str:
     marks = [mark for mark in ",;\t|" if mark in bare]
     could_be_decimal = marks == [","] and not re.search(r"(?<![0-9]),|,(?![0-9])", bare)
     only_in_title = len(marks) == 1 and 2 * bare.count(marks[0]) < len(bare.split("\n")) - 2
+    rows = [line for line in bare.splitlines() if line.strip()]
+    if even := [mark for mark in marks if len({row.count(mark) for row in rows}) == 1]:
+        marks = even[1:] if even[0] == "," and len(even) > 1 else even
     if not marks:
         # A lone column may hold spaces, as in "whole milk", though its name has none.
         return " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else ","
@@ -99,10 +102,10 @@ def _single_spaced(block: bytes) -> bytes:
 
 
 def _parse(text: bytes, separator: str, schema: dict[str, pl.DataType]) -> pl.DataFrame:
-    # Polars takes the width from the first line, so one of the right width is put in as a header.
-    names = separator.join(f"c{at}" for at in range(len(schema))).encode()
     types = {f"c{at}": dtype for at, dtype in enumerate(schema.values())}
-    frame = pl.read_csv(b"%b\n%b" % (names, text), separator=separator, schema=types)
+    frame = pl.read_csv(
+        text, has_header=False, separator=separator, schema=types, missing_columns="insert"
+    )
     frame.columns = list(schema)
     return frame
 
@@ -168,7 +171,7 @@ def without_labels(frame: pl.DataFrame, header: Header) -> pl.DataFrame:
             if cell and series.dtype == pl.String
         ]
         if cells and (len(cells) > 1 or any(header.numeric)):
-            same = pl.Series([True])
+            same = pl.repeat(True, len(frame), eager=True)
             for series, cell in cells[:3]:
                 same = series.str.strip_chars().eq_missing(cell) & same
             frame = frame.filter(~same) if same.any() else frame

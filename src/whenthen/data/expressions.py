@@ -1,6 +1,5 @@
 """Column names, conditions and SQL, as typed in flags."""
 
-import json
 import re
 from collections.abc import Callable, Collection, Iterable
 
@@ -8,10 +7,17 @@ import polars as pl
 
 from whenthen.data.cells import to_numbers
 from whenthen.errors import WhenThenError, unknown
-from whenthen.rules.condition import Condition, Variable
+from whenthen.rules.condition import Condition, Variable, quote
 from whenthen.rules.text import parse_conditions, parse_variable
 
 MAX_SQL_LENGTH = 2_000
+FUNCTIONS = (
+    "abs sign round trunc ceil floor mod sqrt cbrt pow power exp ln log log2 log10 log1p pi sin "
+    "cos tan asin acos atan atan2 degrees radians least greatest coalesce nullif ifnull if cast "
+    "try_cast lower upper trim length concat substr left right replace starts_with ends_with "
+    "array_contains array_length"
+)
+_BEFORE_BRACKETS = "and or not in between case when then else"
 _QUOTED = r""""[^"]*"|'[^']*'|`[^`]*`"""
 
 
@@ -31,18 +37,18 @@ def resolve_names(
 
 def conditions_in(text: str, known: Collection[str]) -> tuple[Condition, ...]:
     """The conditions of a flag, in which a column's name needs no quotes."""
-    return parse_conditions(_quoting(text, known, json.dumps))
+    return parse_conditions(_quoting(text, known, quote))
 
 
 def signals_in(text: str, known: Collection[str], numeric: Iterable[str]) -> list[Variable]:
     """The signals that `--signal` names; `*` stands for each of the `numeric` columns."""
-    variable = parse_variable(_quoting(text, known, json.dumps))
+    variable = parse_variable(_quoting(text, known, quote))
     if variable.signal is None:
         raise WhenThenError(
             f"{text!r} is not a signal. Write, say, '{text} change over 1h', "
             f"'{text} percent change over 1d', '{text} minus its median over 1d' or 'hour of day'."
         )
-    every = variable.column == "*" and "*" not in known
+    every = variable.column == "*"
     return [Variable(name, variable.signal) for name in numeric] if every else [variable]
 
 
@@ -54,25 +60,12 @@ def compute(frame: pl.DataFrame, name: str, sql: str) -> pl.Series:
     """
     problem = f"--compute {name}={sql[:80]}"
     text = _quoting(sql, frame.columns, lambda n: '"' + n.replace('"', '""') + '"')
-    # A query can name a file, so none is handed to Polars, whatever quotes surround it.
-    unnamed = re.sub(r'"(?:[^"\\]|"")*"', lambda m: "" if m[0][1:-1] in frame else m[0], text)
-    if len(sql) > MAX_SQL_LENGTH or re.search(
-        r"(?i)\b(select|table|values|read_\w+\s*\()", unnamed
-    ):
-        raise WhenThenError(
-            f"{problem}: give one expression over the columns, not a query, "
-            f"in at most {MAX_SQL_LENGTH:,} characters."
-        )
+    _check_row_wise(text, problem)
     try:
         expression = pl.sql_expr(text)
         for column in expression.meta.root_names():
             if column not in frame:
                 raise unknown("column", column, frame.columns)
-        if not expression.meta.is_row_separable():
-            raise WhenThenError(
-                f"{problem} reads other rows than its own, which could let in the future. "
-                "To look back, use --signal, such as 'wind change over 1h'."
-            )
         values = frame.with_columns(expression.alias(name))[name]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).partition("\n")[0]
@@ -84,7 +77,24 @@ def compute(frame: pl.DataFrame, name: str, sql: str) -> pl.Series:
     return values
 
 
-def _quoting(text: str, known: Collection[str], quote: Callable[[str], str]) -> str:
+def _check_row_wise(sql: str, problem: str) -> None:
+    """Let through only known functions of one row: a query could name a file, and an aggregate
+    or a window could let in the future."""
+    bare = re.sub(r""""[^"\\]*"|'[^'\\]*'""", "_", sql).lower()
+    if len(sql) > MAX_SQL_LENGTH or re.search(r"""\b(select|from|table)\b|--|/\*|[$`"'#]""", bare):
+        raise WhenThenError(
+            f"{problem}: give one expression over the columns, not a query, with its quotes "
+            f"closed and at most {MAX_SQL_LENGTH:,} characters."
+        )
+    for called in re.findall(r"(\w+)\s*\(", bare) + re.findall(r"\bover\b", bare):
+        if called not in f"{FUNCTIONS} {_BEFORE_BRACKETS}".split():
+            raise WhenThenError(
+                f"{problem}: {called} is unknown, or reads other rows than its own. To look back, "
+                f"use --signal, such as 'wind change over 1h'. The functions are: {FUNCTIONS}."
+            )
+
+
+def _quoting(text: str, known: Collection[str], quoted: Callable[[str], str]) -> str:
     """The text with quotes around each name in it that is not one plain word."""
     odd = [
         name
@@ -97,5 +107,5 @@ def _quoting(text: str, known: Collection[str], quote: Callable[[str], str]) -> 
         return text
     names = "|".join(map(re.escape, sorted(odd, key=len, reverse=True)))
     return re.sub(
-        rf"(?<!\w)({names})(?!\w)|{_QUOTED}", lambda m: quote(m[1]) if m[1] else m[0], text
+        rf"(?<!\w)({names})(?!\w)|{_QUOTED}", lambda m: quoted(m[1]) if m[1] else m[0], text
     )

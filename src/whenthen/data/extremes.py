@@ -32,7 +32,7 @@ def find_codes(numbers: pl.Series) -> list[float]:
     values = numbers.drop_nulls().unique().sort().to_numpy()
     is_code = np.isin(values, list(CODES))
     for sign in (1, -1):
-        # Both ends are judged as low ends, from the outside in, against the values that are no code.
+        # Both ends are judged as low ends, from the outside in, against all other values.
         others = np.sort(sign * values[~is_code])
         for code in np.sort(sign * values[is_code]):
             mirrored = -sign * code in values and len(values) < 10  # Set points: -200, 0, 200.

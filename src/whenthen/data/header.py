@@ -73,6 +73,7 @@ def distinct(names: Iterable[str]) -> list[str]:
     ['flow', 'column_2', 'flow_2']
     """
     given = [name or f"column_{at}" for at, name in enumerate(names, 1)]
+    given = [f"{name}_" if is_pattern(name) else name for name in given]
     taken = set(given)
     copies: dict[str, int] = {}
     for at, name in enumerate(given):
@@ -83,6 +84,11 @@ def distinct(names: Iterable[str]) -> list[str]:
             taken.add(given[at])
         copies.setdefault(name, 1)
     return given
+
+
+def is_pattern(name: str) -> bool:
+    """Whether Polars would take a name for a choice of columns."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
 
 
 def is_unnamed(name: str) -> bool:

@@ -14,7 +14,7 @@ import polars as pl
 from whenthen.data import limits, streams
 from whenthen.data.delimited import read_delimited, stack
 from whenthen.data.frames import to_polars
-from whenthen.data.header import distinct, is_unnamed
+from whenthen.data.header import distinct, is_pattern, is_unnamed
 from whenthen.errors import WhenThenError
 from whenthen.options import ReadOptions
 
@@ -124,7 +124,8 @@ def _read_json(blocks: Iterator[bytes], *, array: bool) -> pl.DataFrame:
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     """Nested records as columns of their own, named parent.child."""
-    if "" not in frame and not any(isinstance(dtype, pl.Struct) for dtype in frame.dtypes):
+    plain = all(name and not is_pattern(name) for name in frame.columns)
+    if plain and not any(isinstance(dtype, pl.Struct) for dtype in frame.dtypes):
         return frame
     columns = []
     for series in frame:
@@ -147,7 +148,7 @@ def _without_blanks(frame: pl.DataFrame) -> pl.DataFrame:
         return frame.clear()
     cells = filled.sum_horizontal()
     rows = (cells > 0).arg_true()
-    if ((cells > 0) & (cells < filled.width)).sum() > len(frame) - len(rows):
+    if ((cells > 0) & (cells < filled.width)).sum() >= rows[-1] + 1 - rows[0] - len(rows):
         # Where cells often go missing, a row of them is still a step in time.
         return frame[rows[0] : rows[-1] + 1]
     return frame[rows]

@@ -6,6 +6,7 @@ import io
 import re
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -45,10 +46,19 @@ def unpacked(stream: BinaryIO) -> Iterator[bytes]:
     compressed = stream.read(2) == b"\x1f\x8b"
     stream.seek(0)
     source = cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if compressed else stream
-    while block := source.read(BLOCK):
+    while block := source.read(BLOCK if compressed else _to_line_end(stream)):
         limits.check_bytes(source.tell(), limits.MAX_FILE_BYTES)
         limits.check_expansion(source.tell(), stream.tell())
         yield block
+
+
+def _to_line_end(stream: BinaryIO) -> int:
+    """A block's length that ends a line, so that no later stage need copy it to cut it."""
+    start = stream.tell()
+    stream.seek(start + BLOCK)
+    length = BLOCK + len(stream.readline(BLOCK // 8))
+    stream.seek(start)
+    return length
 
 
 def as_utf8(blocks: Iterator[bytes], encoding: str | None, notes: list[str]) -> Iterator[bytes]:
@@ -66,7 +76,10 @@ def as_utf8(blocks: Iterator[bytes], encoding: str | None, notes: list[str]) -> 
             if decoder is None:
                 "".encode(encoding)  # Unlike the decoder, this refuses codecs such as zlib.
                 decoder = codecs.getincrementaldecoder(encoding)()
-            yield decoder.decode(block).removeprefix("\ufeff").encode()
+            if encoding == "utf-8" and block.isascii():
+                yield block
+            else:
+                yield decoder.decode(block).removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError):
         raise WhenThenError(
             f"It is not {encoding} text. Name its encoding with --encoding, such as cp1252."
@@ -74,12 +87,18 @@ def as_utf8(blocks: Iterator[bytes], encoding: str | None, notes: list[str]) -> 
 
 
 def _encoding_of(block: bytes) -> str:
+    # Pages of digits would drown the few words that tell one code page from another.
+    lines = islice((line for line in io.BytesIO(block) if not line.isascii()), 200)
+    wide = b"\0" in block[:4] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    sample = block[:4096] if wide else b"".join(lines)
+    if not wide and "\ufffd" not in sample.decode(errors="replace"):
+        return "utf-8"  # The usual case is spared the detector's loading time.
+
     import chardet
 
-    # Pages of digits would drown the few words that tell one code page from another.
-    lines = [line for line in block.splitlines() if not line.isascii()]
-    sample = block[:4096] if b"\0" in block[:4] else b"\n".join(lines[:200])
-    return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+    guess = chardet.detect(sample, include_encodings=ENCODINGS)
+    # A lone ° or ³ is no evidence of a language, and most such files are Western.
+    return (guess["confidence"] > 0.025 and guess["encoding"]) or "cp1252"
 
 
 def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -91,7 +110,7 @@ def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
         if b"\r" in block:
             block = re.sub(rb"\r(?!\n)", b"\n", block)
         block = pending + block
-        if len(block) > limits.MAX_LINE_BYTES + BLOCK:
+        if len(block) > limits.MAX_LINE_BYTES + 2 * BLOCK:
             raise WhenThenError(
                 f"A line is over the limit of {limits.MAX_LINE_BYTES // 2**20} MiB. "
                 "Check that it is a table, with a row on each line."

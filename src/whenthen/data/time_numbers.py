@@ -41,8 +41,8 @@ def number_format(name: str, values: Floats, *, first: bool, named: bool) -> str
     if 10_000 < middle < 80_000 and unit_in(name) in (None, "d"):
         within_days = bool((values % 1).any()) and step < 1
         # A tenth of a day is no logger's step, but a tenth of a second or of a kWh is.
-        clock_step = steady and DAY % max(1, round(step * DAY)) == 0 and round(step * DAY) % 27 != 0
-        clock_step |= steady and round(step * DAY) in (10_800, 21_600, 43_200)
+        length = max(1, round(step * DAY))
+        clock_step = steady and DAY % length == 0 and (length % 432 > 0 or length % 10_800 == 0)
         if dated or (within_days and ((sure and not steady) or ((sure or first) and clock_step))):
             return "excel-ms" if 0 < step * DAY < 0.5 else "excel"
         if sure and step == 1 and 30_000 < middle < 55_000:
@@ -78,4 +78,4 @@ def _gaps_if_ordered(values: Floats) -> Floats:
     moves = np.diff(values)
     moves = moves[moves != 0]
     against = min((moves > 0).sum(), (moves < 0).sum())
-    return np.abs(moves) if against <= len(moves) / 20 else moves[:0]
+    return np.asarray(np.abs(moves) if against <= len(moves) / 20 else moves[:0])

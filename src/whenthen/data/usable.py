@@ -34,6 +34,8 @@ def why_unusable(series: pl.Series) -> str | None:
         return COUNTER if counts_rows(series) else None
     if isinstance(series.dtype, pl.List):
         return None if series.list.len().sum() else EMPTY
+    if 1 < len(set(series.head(100).to_list()) - {None}) <= 10 and present == len(series):
+        return None
     values = series.n_unique() - series.has_nulls()
     if values == 1:
         return CONSTANT

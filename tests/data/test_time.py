@@ -1,0 +1,205 @@
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from whenthen.errors import WhenThenError
+
+EPOCH = datetime(1970, 1, 1)
+TIMES = [datetime(2024, 3, 4, 9) + timedelta(minutes=45 * n) for n in range(80)]
+
+
+def log(stamps, head="when"):
+    return f"x;{head}\n" + "".join(f"{n * n % 97};{stamp}\n" for n, stamp in enumerate(stamps))
+
+
+def moments(table):
+    return [table.axis.moment(row) for row in range(len(table))]
+
+
+def serial(moment):
+    return (moment - datetime(1899, 12, 30)) / timedelta(days=1)
+
+
+@pytest.mark.parametrize(
+    ("head", "pattern"),
+    [
+        ("when", "%Y-%m-%dT%H:%M:%S.%f"),
+        ("when", "%Y/%m/%d %H:%M"),
+        ("when", "%d/%m/%Y %H:%M"),
+        ("when", "%m/%d/%y %I:%M:%S %p"),
+        ("when", "%d.%m.%y %H.%M.%S"),
+        ("when", "%y-%m-%d %H:%M"),
+        ("when", "%d-%b-%y %H:%M"),
+        ("when", "%A, %B %d, %Y at %I:%M %p"),
+        ("when", "%a %b %d %H:%M:%S %Y"),
+        ("when", "%d%b%Y:%H:%M:%S"),
+        ("when", "%Y%m%dT%H%M%S"),
+        ("when", "%Y%m%d:%H%M"),
+        ("when", "%Y-%m-%d_%H-%M-%S"),
+        ("when", "%H:%M %d/%m/%Y"),
+        ("timestamp", "%Y%m%d%H%M"),
+        ("Date;Time", "%d/%m/%Y;%H.%M.%S"),
+        ("Uhr;Tag", "%H:%M;%d.%m.%Y"),
+        ("date;time", "%Y%m%d;%H%M"),
+        ("date;time", "%Y-%m-%d 00:00:00;%I:%M %p"),
+        ("date;hour;minute", "%Y-%m-%d;%H;%M"),
+        ("#YY;MM;DD;hh;mm", "%Y;%m;%d;%H;%M"),
+        ("Year;Month;Day;Time", "%Y;%b;%d;%H:%M"),
+        ("year;doy;hour", "%Y;%j;%H%M"),
+    ],
+)
+def test_spellings(read, head, pattern):
+    table = read(log((moment.strftime(pattern) for moment in TIMES), head))
+    assert moments(table) == TIMES
+    assert table.frame.columns == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("head", "number"),
+    [
+        ("stamp", lambda moment: f"{serial(moment):.6f}".replace(".", ",")),
+        ("Date", serial),
+        ("anything", lambda moment: int((moment - EPOCH).total_seconds())),
+        ("ts", lambda moment: int((moment - EPOCH).total_seconds() * 1000)),
+        ("date;time", lambda moment: f"{serial(moment) // 1};{serial(moment) % 1}"),
+    ],
+)
+def test_times_as_numbers(read, head, number):
+    assert moments(read(log(map(number, TIMES), head))) == TIMES
+
+
+def test_spellings_may_vary_within_a_column(read):
+    stamps = ["2024-01-30 23:59:59.5", "2024-01-31", "2024-01-31T0:01", "2024-01-31 24:00"]
+    assert np.diff(read(log(stamps)).axis.ticks).tolist() == [500_000, 60e6, 86_340e6]
+
+
+def test_day_or_month_is_asked_only_where_both_are_orderly(read):
+    content = log(f"{day:02}/01/2024" for day in range(1, 11))
+    with pytest.raises(WhenThenError, match="--time-format dmy"):
+        read(content)
+    daily = read(content, time_format="%d/%m/%Y")
+    assert daily.axis.step_seconds == 86_400
+    assert read(content, time_format="mdy").axis.kind == "months"
+    assert moments(read(content, saved=daily.preparation)) == moments(daily)
+    assert moments(read(log(TIMES, "other"), saved=daily.preparation)) == TIMES
+    assert moments(read(log(TIMES), saved=daily.preparation)) == TIMES
+    monthly = read(log(f"01/{n % 12 + 1}/{2020 + n // 12}" for n in range(30)))
+    assert (monthly.axis.kind, monthly.axis.moment(1)) == ("months", datetime(2020, 2, 1))
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m", "%b-%y", "%B %Y", "%m/%Y", "%YM%m"])
+def test_months(read, pattern):
+    months = [datetime(1965 + n // 12, n % 12 + 1, 1) for n in range(70)]
+    table = read(log(month.strftime(pattern) for month in months))
+    assert (table.axis.kind, moments(table)) == ("months", months)
+
+
+def test_a_time_of_day_alone_runs_over_midnight(read):
+    table = read(log((moment.strftime("%H:%M") for moment in TIMES), "Time"))
+    assert (table.axis.regular, table.axis.step_seconds, len(table)) == (True, 2700, 80)
+
+
+def test_elapsed_time_keeps_its_gaps(read):
+    table = read(log([0, 0.1, 0.2, 0.5, 0.6], "time (s)"))
+    assert (table.axis.step_seconds, table.axis.partners(1).tolist()) == (0.1, [1, 2, -1, 4, -1])
+    table = read(log([10, 20, 30, 60, 70], "Time"))
+    assert (table.axis.kind, table.axis.ticks.tolist()) == ("rows", [0, 1, 2, 5, 6])
+
+
+@pytest.mark.parametrize(
+    ("head", "cells"),
+    [
+        ("run time", [30_000.5 + n for n in range(40)]),
+        ("bytes", np.cumsum(np.arange(40) ** 3 % 1000) + 1_700_000_000),
+        ("time", [n * 7 % 11 for n in range(40)]),
+        ("time", ["lunch", "dinner"] * 20),
+        ("T", [20 + n / 10 for n in range(40)]),
+        ("year", [2020] * 20 + [2021] * 20),
+        ("lap", ["1:15", "1:12", "1:31"] * 10),
+        ("version", ["1.2.3", "1.2.4"] * 20),
+    ],
+)
+def test_what_is_not_a_time(read, head, cells):
+    table = read(log(cells, head))
+    assert (table.axis.kind, table.frame.columns) == ("rows", ["x", head])
+
+
+def test_unreadable_times(read):
+    table = read(log([*TIMES[:5], "2024-13-45 10:00:00", "", *TIMES[5:]]))
+    assert (moments(table), table.notes) == (TIMES, ("Left out 2 rows with no readable time.",))
+    weeks = log((f"2024 wk{week} 1" for week in range(10, 30)), "date")
+    with pytest.raises(WhenThenError, match="--time-format"):
+        read(weeks)
+    assert read(weeks, time_format="%Y wk%W %u").axis.step_seconds == 7 * 86_400
+    assert read(weeks, time="none").axis.kind == "rows"
+    with pytest.raises(WhenThenError, match="Did you mean 'date'"):
+        read(weeks, time="dat")
+
+
+@pytest.mark.parametrize("minutes", [10, 60])
+@pytest.mark.parametrize("zone", ["Europe/Oslo", "America/Chicago", "Australia/Sydney"])
+def test_clock_changes_lose_no_row(read, zone, minutes):
+    start = datetime(2023, 9, 25, tzinfo=UTC)
+    true = [start + timedelta(minutes=m) for m in range(0, 200 * 1440, minutes)]
+    local = [moment.astimezone(ZoneInfo(zone)) for moment in true]
+    naive = [moment.replace(tzinfo=None) for moment in local]
+    for stamps, options in [(naive, {}), (naive[::-1], {}), (sorted(naive), {})]:
+        table = read(log(stamps), **options)
+        assert (len(table), table.axis.regular) == (len(true), True)
+    for table in read(log(local)), read(log(naive), timezone=zone), read(log(true), timezone=zone):
+        assert table.axis.regular
+        assert table.axis.offsets.tolist() == [m.utcoffset().total_seconds() for m in local]
+
+
+def test_repeated_times_with_different_values_name_the_ways_out(read):
+    content = log([TIMES[0], *TIMES])
+    with pytest.raises(WhenThenError, match=r"--entity.*--timezone.*--resample.*--time none"):
+        read(content)
+    assert read(content, resample="45min").frame["x"].head(2).to_list() == [1, 4]
+
+
+LONG = """entity_id,state,last_changed,unit
+door,off,2024-01-31T10:00:00Z,
+door,on,2024-01-31T10:02:10Z,
+power,5,2024-01-31T10:00:20Z,W
+power,unavailable,2024-01-31T10:01:30Z,W
+power,7.5,2024-01-31T10:02:50Z,W
+power,1,2024-01-31T10:04:00Z,W
+"""
+
+
+def test_a_long_log_is_held_on_a_step(read):
+    table = read(LONG, resample="1min")
+    assert table.frame.to_dict(as_series=False) == {
+        "door": ["off", "off", "off", "on", "on"],
+        "power": [None, 5, None, 7.5, 1],
+    }
+    assert read(LONG, saved=table.preparation).frame.equals(table.frame)
+    assert read(LONG).axis.regular
+    assert read(LONG, entity="none").frame.columns == ["entity_id", "state", "unit"]
+    for step in ("0s", "1d", "soon"):
+        with pytest.raises(WhenThenError):
+            read(LONG, resample=step)
+
+
+def test_a_key_to_repeated_times_needs_no_telling_name(read):
+    rows = [f"{t},{k},{n % 7},{n % 5 - k.count('b')}\n" for n, t in enumerate(TIMES) for k in "ab"]
+    table = read("time,k,u,v\n" + "".join(rows))
+    assert (table.columns, moments(table)) == (["a u", "a v", "b u", "b v"], TIMES)
+    assert table.frame.row(3) == (3, 3, 3, 2)
+
+
+def test_a_wide_table_with_a_state_and_a_value_stays_wide(read):
+    rows = [f"{t},{'ab'[n % 2]},{n * n % 31}\n" for n, t in enumerate(TIMES)]
+    assert read("time,state,value\n" + "".join(rows)).columns == ["state", "value"]
+
+
+def test_resampling_holds_changes_but_leaves_outages(read):
+    changes = "time,a,b\n2024-01-31 10:00,1,5\n2024-01-31 10:01,2,\n2024-01-31 10:04,,6\n"
+    assert read(changes, resample="1min").frame.rows() == [(1, 5), (2, 5), (2, 5), (2, 5), (2, 6)]
+    table = read(log(TIMES[:20] + TIMES[30:50]), resample="90min")
+    assert moments(table) == TIMES[:21:2] + TIMES[30:50:2]
+    with pytest.raises(WhenThenError, match="longer --resample"):
+        read(log(TIMES), resample="1us")
