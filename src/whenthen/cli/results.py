@@ -1,5 +1,6 @@
 """Where a command's rules go: the screen, JSON, or a file."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -57,4 +58,4 @@ class Destination:
         else:
             from whenthen.show import terminal
 
-            streams.write(terminal.rules(result))
+            streams.write(terminal.rules(result, screen=terminal.Screen.of(sys.stdout)))

@@ -1,0 +1,173 @@
+"""What commands have added to a rule, read with care and put into words.
+
+A rule file may have been edited by hand, so a detail of the wrong form counts as absent.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgspec
+
+from whenthen.data.summary import counted
+from whenthen.rules.condition import printable
+from whenthen.rules.rule import Counts, Rule
+from whenthen.rules.ruleset import RuleSet
+from whenthen.show.words import capital, decimal, listed, percent
+
+CAUTION = "WHEN precedes or accompanies THEN; a log alone cannot show why."
+
+
+class Alarms(msgspec.Struct, frozen=True):
+    """How an early warning fared."""
+
+    events: int
+    caught: int
+    alarms: int
+    false_alarms: int
+
+
+def _form(name: str, shares: str, **others: Any) -> Any:
+    return msgspec.defstruct(name, [*((n, float | None) for n in shares.split()), *others.items()])
+
+
+_SPAN = {"start": str | int, "end": str | int, "when": int}
+_Without = _form("_Without", "confidence", when=int)
+_Entry = _form(
+    "_Entry",
+    "coverage inclusion tightness score",
+    side=Literal["when", "then"],
+    rank=int,
+    condition=str,
+    without=_Without | None,
+)
+_Window = _form("_Window", "support confidence quality", partial=bool, **_SPAN)
+_Part = _form("_Part", "support confidence base_rate", **_SPAN)
+_Stability = _form(
+    "_Stability",
+    "score",
+    stable=bool | None,
+    reason=str | None,
+    windows=tuple[_Window, _Window, _Window],  # type: ignore[valid-type]
+)
+_Explanation = _form(
+    "_Explanation",
+    "",
+    criticality=list[_Entry],  # type: ignore[valid-type]
+    stability=_Stability,
+    profile=list[_Part],  # type: ignore[valid-type]
+)
+
+
+def detail(details: Mapping[str, Any], name: str, form: Any) -> Any:
+    """A detail or setting in the form given, or None. Text is made printable."""
+    try:
+        value = msgspec.convert(details.get(name), form | None)
+    except msgspec.ValidationError:
+        return None
+    return printable(value) if isinstance(value, str) else value
+
+
+def counts(rule: Rule, name: str) -> Counts | None:
+    """A detail that holds counts: `recent`, `holdout` or `earlier`."""
+    found = detail(rule.details, name, dict[str, int]) or {}
+    return Counts(**found) if found.keys() == set(Counts._fields) else None
+
+
+def own_counts(rule: Rule) -> Counts | None:
+    """The counts of the time that the rule speaks for: since `since`, if it has one."""
+    return (rule.since is not None and counts(rule, "recent")) or rule.counts
+
+
+def held(tally: Counts | None) -> str:
+    """Confidence with the counts behind it."""
+    if tally is None:
+        return "not counted"
+    if not tally.when:
+        return "WHEN never holds"
+    return f"{percent(tally.confidence)} ({tally.both:,} of {tally.when:,})"
+
+
+def figures(tally: Counts | None) -> str:
+    """The four measures in a line."""
+    if tally is None or not tally.when:
+        return held(tally)
+    return (
+        f"confidence {held(tally)}, base rate {percent(tally.base_rate)}, "
+        f"lift {decimal(tally.lift, 2)}, support {percent(tally.support)}"
+    )
+
+
+def episodes(rule: Rule) -> str:
+    """How many separate times the rule came up; empty if unknown."""
+    count = detail(rule.details, "episodes", int)
+    return "" if count is None else counted(count, "episode")
+
+
+def evidence(rule: Rule) -> str:
+    """How often the rule held, against what would be expected anyway."""
+    tally = own_counts(rule)
+    if tally is None or not tally.when:
+        return f"{capital(held(tally))}."
+    interval = detail(rule.details, "interval", tuple[float, float])
+    expected = detail(rule.details, "expected", float)
+    likely = " (likely {} to {})".format(*map(percent, interval)) if interval else ""
+    anyway = (
+        f"a base rate of {percent(tally.base_rate)}"
+        if expected is None
+        else f"{percent(expected)} expected anyway"
+    )
+    rows = listed([f"{tally.both:,} of {counted(tally.when, 'row')}", episodes(rule)])
+    return f"Held {percent(tally.confidence)}{likely} against {anyway}: {rows}."
+
+
+def verdict(rule: Rule) -> str:
+    """The verdict with its reason; empty if the rule was not judged."""
+    word, reason = (detail(rule.details, name, str) for name in ("verdict", "reason"))
+    return f"{listed([capital(word), reason], ': ')}." if word else ""
+
+
+def is_confirmed(rule: Rule) -> bool:
+    """Whether the rule was judged to beat chance."""
+    return rule.details.get("verdict") == "confirmed"
+
+
+def is_explained(rule: Rule) -> bool:
+    """Whether the rule has a whole explanation, in the form that `explain` gives."""
+    try:
+        msgspec.convert(dict(rule.details), _Explanation)
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+def remarks(rule: Rule, settings: Mapping[str, Any]) -> list[str]:
+    """Sentences on what only some rules have: warnings, units, notes."""
+    said = []
+    if alarms := detail(rule.details, "warning", Alarms):
+        said.append(
+            f"Caught {alarms.caught:,} of {counted(alarms.events, 'event')}, with "
+            f"{alarms.false_alarms:,} of {counted(alarms.alarms, 'alarm')} false."
+        )
+    if (holding := detail(rule.details, "holds_in", int)) is not None:
+        units = detail(settings, "units", int)
+        among = counted(holding, "unit") if units is None else f"{holding:,} of {units:,} units"
+        said.append(f"It holds in {among}.")
+    if hidden := detail(rule.details, "hidden", str):
+        said.append(f"Hidden: {hidden.rstrip('.')}.")
+    if note := detail(rule.details, "note", str):
+        said.append(note)
+    return said
+
+
+def headline(found: RuleSet) -> str:
+    """What was found, in a sentence."""
+    size = counted(len(found), "rule")
+    judged = "verdict" in found.frame and found.frame["verdict"].count()
+    if not (judged or found.settings.get("miner") == "mine"):
+        text = f"{size}." if len(found) else "No rules."
+    elif not judged or not (confirmed := (found.frame["verdict"] == "confirmed").sum()):
+        text = "Nothing beats chance."
+    else:
+        verb = "beats" if confirmed == 1 else "beat"
+        text = f"{size if confirmed == len(found) else f'{confirmed:,} of {size}'} {verb} chance."
+    return text if found.complete else f"{text} The search was cut short."

@@ -1,0 +1,127 @@
+"""A table of text, written for a terminal, Markdown, LaTeX or HTML. Its text stays text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+from whenthen.rules.condition import printable
+
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "`": r"\textasciigrave{}",
+    # After a row's end, a bracket or star would be read as the line break's argument.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+def latex(text: str) -> str:
+    r"""Text as LaTeX prints it.
+
+    >>> print(latex("CO2_% < 5"))
+    CO2\_\% \textless{} 5
+    """
+    return re.sub("-(?=-)", "-{}", printable(text).translate(str.maketrans(_LATEX)))
+
+
+def markdown(text: str) -> str:
+    r"""Text as Markdown shows it.
+
+    >>> print(markdown("a|b <i> *c*"))
+    a\|b &lt;i> \*c\*
+    """
+    marked = re.sub(r"[\\`*_\[\]|~$]|:(?=//)", r"\\\g<0>", printable(text))
+    return re.sub("<(?![ =0-9])", "&lt;", marked.replace("&", "&amp;"))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows of text under a header. `align` has an "l" or an "r" for each column."""
+
+    title: str
+    header: Sequence[str]
+    align: str
+    rows: Sequence[Sequence[str]]
+
+    def without_empty_columns(self, blank: str) -> "Grid":
+        """The table less the columns in which no row says anything."""
+        kept = [
+            at
+            for at in range(len(self.header))
+            if not self.rows or any(row[at] not in ("", blank) for row in self.rows)
+        ]
+        header, align, *rows = ([row[at] for at in kept] for row in self._with(self.align))
+        return Grid(self.title, header, "".join(align), rows)
+
+    def _with(self, *more: Sequence[str]) -> list[Sequence[str]]:
+        return [self.header, *more, *self.rows]
+
+    def lines(self) -> list[str]:
+        """The header and rows in aligned columns. No cell is cut or wrapped."""
+        rows = [list(map(printable, row)) for row in self._with()]
+        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+        def pad(text: str, width: int, side: str) -> str:
+            space = " " * (width - _width(text))
+            return text + space if side == "l" else space + text
+
+        return ["  ".join(map(pad, row, widths, self.align)).rstrip() for row in rows]
+
+    def markdown(self) -> str:
+        """A pipe table under its title."""
+        header, *rows = (list(map(markdown, row)) for row in self._with())
+        rule = [":--" if side == "l" else "--:" for side in self.align]
+        table = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+        return f"**{markdown(self.title)}**\n\n{table}"
+
+    def latex(self) -> str:
+        """A `longtable`, whose long text columns share what the others leave of the line."""
+        lengths = [max(map(len, column)) for column in zip(*self._with(), strict=True)]
+        long = [side == "l" and size > 20 for side, size in zip(self.align, lengths, strict=True)]
+        taken = sum(size + 2 for size, wraps in zip(lengths, long, strict=True) if not wraps)
+        share = max(0.95 - taken / 85, 0.3) / max(1, sum(long))
+        wrapped = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
+        columns = "".join(wrapped if w else s for s, w in zip(self.align, long, strict=True))
+        header, *rows = (" & ".join(map(latex, row)) + r" \\" for row in self._with())
+        lines = [
+            rf"\begin{{longtable}}{{{columns}}}",
+            rf"\caption{{{latex(self.title)}}} \\",
+            *(r"\toprule", header, r"\midrule", r"\endfirsthead"),
+            *(r"\toprule", header, r"\midrule", r"\endhead"),
+            *rows,
+            r"\bottomrule",
+            r"\end{longtable}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def html(self) -> str:
+        """A plain table with a caption."""
+
+        def row(tag: str, cells: Sequence[str]) -> str:
+            sides = ["left" if side == "l" else "right" for side in self.align]
+            return "".join(
+                f'<{tag} style="text-align:{side}">{escape(printable(cell))}</{tag}>'
+                for cell, side in zip(cells, sides, strict=True)
+            )
+
+        body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in self.rows)
+        return (
+            f'<table><caption style="text-align:left">{escape(self.title)}</caption>'
+            f"<thead><tr>{row('th', self.header)}</tr></thead><tbody>{body}</tbody></table>"
+        )

@@ -1,0 +1,116 @@
+"""Results as tables, which `grid` writes in each format."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from whenthen.rules.condition import format_number
+from whenthen.rules.rule import Counts, Rule
+from whenthen.rules.ruleset import RuleSet
+from whenthen.show import facts
+from whenthen.show.grid import Grid
+from whenthen.show.words import NOTHING, decimal, listed, moment, percent, whole
+
+WINDOWS = ("earlier", "own", "later")
+THIRDS = ("first third", "second third", "last third")
+_UNCOUNTED = Counts(0, 0, 0, 0, 0)
+
+
+def rules(found: RuleSet) -> Grid:
+    """A row for each rule, with the columns that any of them fills."""
+    rows = []
+    for at, rule in enumerate(found):
+        now, earlier, recent = (
+            tally or _UNCOUNTED
+            for tally in (rule.counts, facts.counts(rule, "earlier"), facts.counts(rule, "recent"))
+        )
+        rows.append(
+            [
+                *(str(at), str(rule), decimal(now.support), decimal(now.confidence)),
+                *(decimal(earlier.confidence), decimal(recent.confidence)),
+                decimal(facts.detail(rule.details, "expected", float)),
+                *(decimal(now.base_rate), decimal(now.lift, 2)),
+                whole(facts.detail(rule.details, "episodes", int)),
+                listed([facts.verdict(rule), *facts.remarks(rule, found.settings)], " "),
+            ]
+        )
+    header = ["#", "rule", "support", "confidence", "earlier", "since", "expected"]
+    header += ["base rate", "lift", "episodes", "remarks"]
+    return Grid("Rules", header, "rlrrrrrrrrl", rows).without_empty_columns(NOTHING)
+
+
+def criticality(rule: Rule) -> Grid:
+    """The conditions, ranked within each side, and what the rule becomes without each."""
+    rows = []
+    for entry in rule.criticality:
+        rest = entry["without"]
+        rows.append(
+            [
+                *(entry["side"].upper(), str(entry["rank"]), entry["condition"]),
+                *(decimal(entry[name], 4) for name in ("coverage", "inclusion", "tightness")),
+                decimal(entry["score"], 4),
+                f"{percent(rest['confidence'])} of {rest['when']:,}" if rest else "",
+            ]
+        )
+    header = ["side", "rank", "condition", "coverage", "inclusion", "tightness", "score"]
+    return Grid("Criticality", [*header, "held without it"], "lrlrrrrr", rows)
+
+
+def window_names(rule: Rule) -> tuple[str, ...]:
+    """What the three windows are: the period moved back and forth, or thirds of the data."""
+    return WINDOWS if rule.period and not rule.details.get("note") else THIRDS
+
+
+def steadiness(rule: Rule) -> str:
+    """The stability score and what it comes to."""
+    found = rule.stability
+    if found["score"] is None:
+        return f"Stability: no score, as {found['reason']}"
+    word = "stable" if found["stable"] else "not stable"
+    return f"Stability: {found['score']:.4f}, {word} (lower is steadier)"
+
+
+def stability(rule: Rule) -> Grid:
+    """The three windows."""
+    rows = [
+        [
+            *(name, moment(window["start"]), moment(window["end"])),
+            *(decimal(window[measure], 4) for measure in ("support", "confidence", "quality")),
+            "partly outside the data" if window["partial"] else "",
+        ]
+        for name, window in zip(window_names(rule), rule.stability["windows"], strict=True)
+    ]
+    header = ["window", "from", "to", "support", "confidence", "quality", "note"]
+    return Grid(steadiness(rule), header, "lllrrrl", rows).without_empty_columns("")
+
+
+def profile(rule: Rule) -> Grid:
+    """The rule's figures in each part of the log."""
+    rows = [
+        [
+            *(moment(part["start"]), decimal(part["support"]), whole(part["when"])),
+            *(decimal(part["base_rate"]), decimal(part["confidence"])),
+        ]
+        for part in rule.profile
+    ]
+    return Grid(
+        "Profile", ["from", "support", "WHEN rows", "base rate", "confidence"], "lrrrr", rows
+    )
+
+
+def explanation(rule: Rule) -> list[Grid]:
+    """The criticality, stability and profile of a rule; none if it is not explained."""
+    return [criticality(rule), stability(rule), profile(rule)] if facts.is_explained(rule) else []
+
+
+def columns(described: Mapping[str, Any]) -> Grid:
+    """How each column of a file was understood."""
+    rows = [
+        [
+            *(column["name"], column["kind"], whole(column["missing"])),
+            *("" if column[end] is None else format_number(column[end]) for end in ("min", "max")),
+            column["reason"] or ("few values, so mined by value" if column["by_value"] else ""),
+        ]
+        for column in described["columns"]
+    ]
+    header = ["column", "kind", "missing", "min", "max", "note"]
+    return Grid("Columns", header, "llrrrl", rows).without_empty_columns("")

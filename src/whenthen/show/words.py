@@ -1,0 +1,152 @@
+"""Rules and numbers in plain words."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from whenthen.rules.condition import (
+    CHANGE,
+    HOUR,
+    MEDIAN,
+    PERCENT,
+    WEEKDAY,
+    Condition,
+    Variable,
+    format_number,
+    printable,
+    split_signal,
+)
+from whenthen.rules.rule import Moment, Rule, parse_moment
+
+NOTHING = "-"
+_SIGNALS = {
+    CHANGE: "the change in {} over {}",
+    PERCENT: "the percent change in {} over {}",
+    MEDIAN: "{} minus its median over {}",
+}
+
+
+def percent(share: float | None) -> str:
+    """A share in whole percent, with a decimal near the ends. Only all and none are 100% and 0%.
+
+    >>> percent(0.873), percent(0.004), percent(0.99999), percent(1), percent(None)
+    ('87%', '0.4%', '>99.9%', '100%', '-')
+    """
+    if share is None:
+        return NOTHING
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def decimal(value: float | None, places: int = 3) -> str:
+    """A measure to a fixed number of places."""
+    return NOTHING if value is None else f"{value:.{places}f}"
+
+
+def whole(count: int | None) -> str:
+    """A count with thousands marks."""
+    return NOTHING if count is None else f"{count:,}"
+
+
+def moment(at: Moment | str) -> str:
+    """A time without its idle zeros, or a row.
+
+    >>> moment("2026-04-23T12:00:00"), moment("2026-04-23T00:00:00"), moment(161)
+    ('2026-04-23 12:00', '2026-04-23', 'row 161')
+    """
+    at = parse_moment(at) if isinstance(at, str) else at
+    if not isinstance(at, datetime):
+        return f"row {at}"
+    exact = at.second or at.microsecond
+    return at.isoformat(" ", "auto" if exact else "minutes").removesuffix(" 00:00")
+
+
+def subject(variable: Variable) -> str:
+    """What a condition reads."""
+    if variable.signal is None:
+        return printable(variable.column)
+    if variable.signal in (HOUR, WEEKDAY):
+        return f"the {variable.signal}"
+    kind, span = split_signal(variable.signal)
+    return _SIGNALS[kind].format(printable(variable.column), span)
+
+
+def _test(condition: Condition) -> str:
+    if condition.eq is not None:
+        value = condition.eq
+        text = format_number(value) if isinstance(value, float) else str(value)
+        return text.lower() if isinstance(value, bool) else printable(text)
+    ends = {
+        "at least": condition.ge,
+        "above": condition.gt,
+        "at most": condition.le,
+        "below": condition.lt,
+    }
+    given = {word: format_number(end) for word, end in ends.items() if end is not None}
+    if list(given) == ["at least", "at most"]:
+        bounds = "from {} to {}".format(*given.values())
+    else:
+        bounds = " but ".join(f"{word} {end}" for word, end in given.items())
+    return bounds if condition.state is None else f"{printable(condition.state)} ({bounds})"
+
+
+def clause(condition: Condition, *, ahead: bool = False) -> str:
+    """One condition, with its bounds exactly as stored. `ahead` is for an onset yet to come.
+
+    >>> clause(Condition("wind", ge=3400, lt=3500))
+    'wind is at least 3400 but below 3500'
+    """
+    name = subject(condition.variable)
+    item = None if condition.has is None else printable(condition.has)
+    if not condition.is_onset:
+        return f"{name} is {_test(condition)}" if item is None else f"{name} includes {item}"
+    span = split_signal(str(condition.signal))[1]
+    state = f"be {_test(condition)}" if item is None else f"include {item}"
+    if ahead:
+        return f"{name} comes to {state} within {span}"
+    return f"{name} has come to {state} in the last {span}"
+
+
+def sides(rule: Rule) -> tuple[str, str]:
+    """What follows "when", and what follows "then", with the delay."""
+    when = " and ".join(map(clause, rule.when))
+    spans = [split_signal(str(c.signal))[1] if c.is_onset else None for c in rule.then]
+    # An early warning's lag is its span, which "within" says already.
+    ahead = all(
+        span and (span.in_steps or rule.step_seconds) and span.steps(rule.step_seconds) == rule.lag
+        for span in spans
+    )
+    then = " and ".join(clause(condition, ahead=ahead) for condition in rule.then)
+    if ahead:
+        return when, then
+    return when, f"{rule.delay} later {then}" if rule.lag else f"at the same time {then}"
+
+
+def sentence(rule: Rule) -> str:
+    """A rule as one would say it.
+
+    >>> from whenthen import parse_rule
+    >>> sentence(parse_rule("vent = open and wind < 3 => heat <= 15.5 after 20min"))
+    'When vent is open and wind is below 3, then 20min later heat is at most 15.5.'
+    """
+    return "When {}, then {}.".format(*sides(rule))
+
+
+def scope(rule: Rule) -> str:
+    """Whether the rule speaks of the whole log, of the time since, or of a period."""
+    parts = [
+        rule.period and "from {} to {}".format(*map(moment, rule.period)),
+        rule.recurring and str(rule.recurring),
+        rule.since is not None and f"since {moment(rule.since)}",
+    ]
+    return f"only {listed(parts)}" if any(parts) else "throughout"
+
+
+def listed(parts: Iterable[object], separator: str = ", ") -> str:
+    """The parts that say something, joined."""
+    return separator.join(str(part) for part in parts if part)
+
+
+def capital(text: str) -> str:
+    """The text with a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
