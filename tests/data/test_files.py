@@ -97,7 +97,9 @@ def test_code_pages(read, name, encoding):
 
 def test_a_named_encoding_is_used_or_refused(read):
     content = CLEAN.replace("heat", "ciepło").encode("cp1250")
-    assert read(content, encoding="cp1250").columns[0] == "ciepło"
+    named = read(content, encoding="cp1250")
+    assert named.columns[0] == read(content, saved=named.preparation).columns[0] == "ciepło"
+    assert_clean(read(FORMS["UTF-16"], saved=named.preparation))
     for wrong in ("utf-8", "zlib", "nonsense"):
         with pytest.raises(WhenThenError, match="--encoding"):
             read(content, encoding=wrong)
@@ -112,6 +114,15 @@ def test_names(read):
     assert read("Samples,2\na,b\n4,2\n5,1\n").columns == ["a", "b"]
     assert read("a,b\nERR,2\n5,1\n3,3\n").frame["b"].to_list() == [2, 1, 3]
     assert read("sky,wind\nclear,calm\ngrey,gale\n").frame["sky"].to_list() == ["clear", "grey"]
+
+
+def test_names_in_narrow_and_aligned_sheets(read):
+    assert read("x\n1,5\n2,25\n3\n").frame["x"].to_list() == [1.5, 2.25, 3]
+    assert read("a;b;;;\n1;2;;;\n3;5;;;\n").frame.columns == ["a", "b"]
+    assert read("Out Temp   Wind Speed\n1.5   3\n2.5   1\n").columns == ["Out Temp", "Wind Speed"]
+    assert read("a time\n5 2024-01-31 10:00\n2 2024-01-31 11:00\n").frame["a"].to_list() == [5, 2]
+    with pytest.raises(WhenThenError, match="3 cells, but its header has 2"):
+        read("time,heat\n2024-01-30,21,5\n2024-01-31,20,5\n")
 
 
 def test_quotes(read):
@@ -131,6 +142,7 @@ def test_rows_that_would_shift_columns_are_refused(read):
 def test_a_row_of_missing_cells_keeps_its_place_without_a_time_column(read):
     table = read("a,b\n1,\n,\n\n,5\n3,4\n,\n")
     assert table.frame.rows() == [(1, None), (None, None), (None, 5), (3, 4)]
+    assert read("a\n1\n\n5\n2\n\n").frame["a"].to_list() == [1, None, 5, 2]
 
 
 def test_small_blocks_give_the_same_table(read, monkeypatch):

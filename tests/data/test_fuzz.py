@@ -14,28 +14,8 @@ from whenthen.errors import WhenThenError
 pytestmark = pytest.mark.filterwarnings("error")
 fuzz = settings(max_examples=250, suppress_health_check=list(HealthCheck))
 
-NAMES = [
-    "time",
-    "date",
-    "Time(s)",
-    "year",
-    "month",
-    "day",
-    "hour",
-    "min",
-    "doy",
-    "ts",
-    "entity",
-    "value",
-    "id",
-    "#",
-    "x",
-    "x",
-    "*",
-    "^a$",
-    "é",
-    "0",
-]
+NAMES = ["time", "date", "Time(s)", "year", "month", "day", "hour", "min", "doy", "ts"]
+NAMES += ["entity", "value", "id", "#", "x", "x", "*", "^a$", "é", "0"]
 POOLS = [
     ["1", "2", "3", "0", "12", "24", "31", "2024", "99"],
     ["1.5", "-200", "1,234", "1e308", "-1e308", "inf", "nan", "1e-320", "(5)", "9" * 30],

@@ -35,6 +35,8 @@ def serial(moment):
         ("when", "%A, %B %d, %Y at %I:%M %p"),
         ("when", "%a %b %d %H:%M:%S %Y"),
         ("when", "%d%b%Y:%H:%M:%S"),
+        ("when", "%d/%b/%Y:%H:%M:%S"),
+        ("when", "%d.%m.%Y %H:%M - 31.12.2024 00:00"),
         ("when", "%Y%m%dT%H%M%S"),
         ("when", "%Y%m%d:%H%M"),
         ("when", "%Y-%m-%d_%H-%M-%S"),
@@ -59,7 +61,7 @@ def test_spellings(read, head, pattern):
 @pytest.mark.parametrize(
     ("head", "number"),
     [
-        ("stamp", lambda moment: f"{serial(moment):.6f}".replace(".", ",")),
+        ("other", lambda moment: f"{serial(moment):.6f}".replace(".", ",")),
         ("Date", serial),
         ("anything", lambda moment: int((moment - EPOCH).total_seconds())),
         ("ts", lambda moment: int((moment - EPOCH).total_seconds() * 1000)),
@@ -126,9 +128,16 @@ def test_what_is_not_a_time(read, head, cells):
     assert (table.axis.kind, table.frame.columns) == ("rows", ["x", head])
 
 
+def test_lengths_of_time_are_not_the_time(read):
+    assert read("lap,x\n1:15,3\n1:12,5\n1:31,4\n1:02,1\n").axis.kind == "rows"
+    assert read("at,x\n1:15,3\n1:16,5\n1:17,4\n1:18,1\n").axis.step_seconds == 60
+
+
 def test_unreadable_times(read):
     table = read(log([*TIMES[:5], "2024-13-45 10:00:00", "", *TIMES[5:]]))
     assert (moments(table), table.notes) == (TIMES, ("Left out 2 rows with no readable time.",))
+    with pytest.raises(WhenThenError, match="--time-format"):
+        read(log(moment.strftime("%m/%d %H:%M") for moment in TIMES))
     weeks = log((f"2024 wk{week} 1" for week in range(10, 30)), "date")
     with pytest.raises(WhenThenError, match="--time-format"):
         read(weeks)

@@ -33,12 +33,18 @@ def read_delimited(
     if len(_BINARY.findall(block[:2000])) > 20:
         raise WhenThenError("It is not a table. Give CSV, xlsx, Parquet or JSON Lines.")
     separator = SEPARATORS.get(options.separator or "") or _separator(_top(block)[:60])
+    aligned = _top(block) if separator == " " else []
     if separator == " ":
         block, blocks = _single_spaced(block), map(_single_spaced, blocks)
     lines = _top(block)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     numbered = [(row, reader.line_num) for row in reader]
     sample = [row for row, _ in numbered]
+    for at, (row, line) in enumerate(numbered if aligned else ()):
+        # In aligned columns, a name may hold one space, for two or more stand between names.
+        if len(row) > len(sample[-1]):
+            cells = re.split(r"\s\s+|\t", aligned[line - 1].strip("# \r\n"))
+            sample[at] = cells if 0 <= len(sample[-1]) - len(cells) <= 1 < len(cells) else row
     header = find_header(sample, spaced=separator == " ")
     above = lines[: numbered[header.first - 1][1]] if header.first else []
     plain = options.decimal != "," and not has_comma_numbers(
@@ -77,6 +83,12 @@ def _separator(lines: list[str]) -> str:
     could_be_decimal = marks == [","] and not re.search(r"(?<![0-9]),|,(?![0-9])", bare)
     only_in_title = len(marks) == 1 and 2 * bare.count(marks[0]) < len(bare.split("\n")) - 2
     rows = [line for line in bare.splitlines() if line.strip()]
+    if (
+        marks == [","]
+        and rows[0].count(",") == 0
+        and all(re.fullmatch(r"-?\d+(,\d+)?", row) for row in rows[1:])
+    ):
+        return ";"  # One name over one column of decimal commas.
     if even := [mark for mark in marks if len({row.count(mark) for row in rows}) == 1]:
         marks = even[1:] if even[0] == "," and len(even) > 1 else even
     if not marks:
@@ -102,6 +114,8 @@ def _single_spaced(block: bytes) -> bytes:
 
 
 def _parse(text: bytes, separator: str, schema: dict[str, pl.DataType]) -> pl.DataFrame:
+    if text.rstrip().endswith(b'"') and text.count(b'"') % 2:
+        raise pl.exceptions.ComputeError("a quote is left open")  # Polars would panic on it.
     types = {f"c{at}": dtype for at, dtype in enumerate(schema.values())}
     frame = pl.read_csv(
         text, has_header=False, separator=separator, schema=types, missing_columns="insert"
@@ -126,7 +140,8 @@ def _parse_tidy(text: bytes, separator: str, schema: dict[str, pl.DataType]) -> 
 def _parse_untidy(
     text: bytes, separator: str, schema: dict[str, pl.DataType], header: Header
 ) -> pl.DataFrame:
-    text = _REMARKS.sub(b"", text)
+    # In a lone column, a blank line is an empty cell.
+    text = _REMARKS.sub(b"", text) if len(schema) > 1 else text
     as_text: dict[str, pl.DataType] = dict.fromkeys(schema, pl.String())
     frame = None
     if separator == " " or f'{separator} "'.encode() not in text:

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 
 from whenthen.data.cells import is_missing_word, is_number
 from whenthen.data.limits import check_shape
+from whenthen.data.names import names_time
 from whenthen.data.stamps import is_clock, is_date
+from whenthen.errors import WhenThenError
 
 Row = Sequence[str]
 SAMPLE_ROWS = 500
@@ -50,7 +52,8 @@ def find_header(sample: Sequence[Row], *, spaced: bool = False) -> Header:
     kinds = [_column_kind(row[at] for row in body if at < len(row)) for at in range(width)]
     first = _first_data_row(rows, kinds)
     above = [_without_hash(row, width, spaced=spaced) for row in rows[:first]]
-    chosen = _names_row(above, width, spaced=spaced)
+    used = sum(any(row[at : at + 1] and row[at] for row in body) for at in range(width))
+    chosen = _names_row(above, width, used, spaced=spaced)
     notes = []
     if chosen is None:
         names = []
@@ -173,7 +176,7 @@ def _without_hash(row: list[str], width: int, *, spaced: bool) -> list[str]:
     return row
 
 
-def _names_row(above: Sequence[Row], width: int, *, spaced: bool) -> int | None:
+def _names_row(above: Sequence[Row], width: int, used: int, *, spaced: bool) -> int | None:
     def merit(at: int) -> tuple[float, bool, bool, int]:
         cells = {cell for cell in above[at][:width] if cell}
         weak = sum(bool(_UNIT.fullmatch(cell)) or _kind(cell) != "word" for cell in cells)
@@ -184,16 +187,31 @@ def _names_row(above: Sequence[Row], width: int, *, spaced: bool) -> int | None:
     def could_be(row: Row) -> bool:
         if spaced and not width - 1 <= len(row) <= width:
             return False
-        return 2 * _filled(row) > width or (len(row) >= max(1, width - 1) and bool(row[-1]))
+        return 2 * _filled(row) > used or (len(row) >= max(1, width - 1) and bool(row[-1]))
 
     return max((at for at, row in enumerate(above) if could_be(row)), key=merit, default=None)
+
+
+def _with_one_more(names: list[str], body: Sequence[Row]) -> list[str]:
+    """The names, with a blank over the one column that has none."""
+    last = body[-1]
+    for at in range(len(names)):
+        if is_date(last[at]) and is_clock(last[at + 1]):
+            return [*names[:at], "", *names[at:]]  # A space parted the date from its time.
+    owns_first = names_time(names[0]) and _kind(last[0]) == "time" != _kind(last[1])
+    if owns_first or len({row[0] for row in body}) < len(body):
+        raise WhenThenError(
+            f"Its rows have {len(last)} cells, but its header has {len(names)} names. Add the "
+            'missing name, or quote numbers that hold the separator, as in "21,5".'
+        )
+    return ["", *names]  # R writes no name over its row names.
 
 
 def _names(above: Sequence[Row], chosen: int, body: Sequence[Row]) -> list[str]:
     """The chosen row's names. Other label rows tell repeated ones apart and fill blank ones."""
     names = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in above[chosen]]
     if all(len(row) == len(names) + 1 for row in body) and any(row[-1] for row in body):
-        return ["", *names]  # R writes no name over its row names.
+        return _with_one_more(names, body)
     others = [row for at, row in enumerate(above) if at != chosen and len(row) == len(names)]
     result = list(names)
     for name in {name for name in names if name and names.count(name) > 1}:

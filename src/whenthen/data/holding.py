@@ -69,9 +69,10 @@ def _key(timed: Timed, valued: list[str]) -> str | None:
             continue
         if ranks[name] == 2 and (shape_of(cells) is not None or 4 * repeats < len(frame)):
             continue
-        if not repeats or (ranks[name] == 0 and valued):
+        if valued and (not repeats or ranks[name] == 0):
             alone = not any(_is_reading(s) for s in frame if s.name not in (name, *valued[-1:]))
-            if ranks[name] == 0 and alone and shape_of(cells) is None:
+            several = ranks[name] == 1 and 1 < cells.n_unique() <= len(cells) / 3
+            if (ranks[name] == 0 or several) and alone and shape_of(cells) is None:
                 return name
         if repeats and 2 * cells.n_unique() <= len(frame):
             keyed = pl.DataFrame({"time": timed.elapsed, "key": cells})
@@ -129,6 +130,8 @@ def widen(
         f"Read as a long table, with a column for each {form.entity}. Each value is held until "
         "the next" + (f", on a step of {step} (set it with --resample)." if step else ".")
     )
+    if len(form.values) > 1:
+        notes.append(f"To take each {form.entity} as a log of its own, give --by {form.entity}.")
     return Timed(frame, grid.wall, grid.offsets, grid.elapsed), step
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 from msgspec.structs import replace as amend
 
@@ -30,6 +31,7 @@ Data: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Ta
 table, or what `read_raw` or `load` returned."""
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Cells near 1e308 overflow the statistics.
 def load(
     data: Data,
     options: ReadOptions,
@@ -93,12 +95,13 @@ def _still_to_do(record: Preparation, wanted: dict[str, Any], given: Collection[
 
 
 def _raw(data: Data, options: ReadOptions, earlier: Preparation) -> Raw:
-    """The cells; from the sheet that the rules came from, if the workbook has it."""
-    sheet = earlier.options.get("sheet")
-    if isinstance(sheet, str) and options.sheet is None and str(data).lower().endswith("xlsx"):
+    """The cells. Where a sheet or a code page had to be guessed, the rules' own is tried."""
+    raw = read_raw(data, options)
+    hints = {name: earlier.options[name] for name in raw.guessed if name in earlier.options}
+    if hints and raw is not data and raw.source != "-":
         with suppress(WhenThenError):
-            return read_raw(data, replace(options, sheet=sheet))
-    return read_raw(data, options)
+            return read_raw(data, replace(options, **hints))
+    return raw
 
 
 def _read(
@@ -111,6 +114,7 @@ def _read(
     notes = list(raw.notes)
     frame, axis, record = _on_axis(raw.frame, options, earlier, inherited, notes)
     items = resolve_names(options.items, frame.columns, strict="items" not in inherited)
+    items += [name for name, form in earlier.forms.items() if form.endswith("items")]
     hints = Hints(
         decimal=options.decimal,
         usual_decimal=raw.decimal,
@@ -171,6 +175,8 @@ def _on_axis(
         raise WhenThenError(f"{entity!r} is the time, so it cannot be --entity too.")
     step = None if options.resample is None else str(options.resample)
     long = None if options.entity == "none" else find_long(timed, entity)
+    if long and earlier.long and {earlier.long.entity, *earlier.long.values} <= {*cells.columns}:
+        long = earlier.long if long.entity == earlier.long.entity else long
     if long is not None:
         timed, step = widen(timed, long, step, notes)
     elif step is not None:
@@ -180,6 +186,9 @@ def _on_axis(
         timed = one_per_time(timed, form, notes)
     axis = axis_of(timed, form)
     if step is None and axis.kind == "clock" and not axis.regular and is_uneven(axis.ticks):
-        notes.append("The rows come unevenly. If they were written on change, give --resample.")
+        notes.append(
+            "The rows come unevenly. If they were written on change, give --resample; "
+            "if a column names their sensor, --entity."
+        )
     used = record.options | ({"resample": step} if step else {})
     return timed.frame, axis, Preparation(used, form, long)

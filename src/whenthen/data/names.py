@@ -10,6 +10,7 @@ def _words(text: str) -> frozenset[str]:
 
 TIME_WORDS = _words(
     "time times date dates datetime timestamp stamp ts t dt epoch unix unixtime posix elapsed utc "
+    "when created updated logged recorded "
     "datum zeit uhrzeit zeitstempel fecha hora heure temps tid dato tijd czas время дата"
 )
 DATE_WORDS = _words("date dates datetime datum dato fecha excel serial")
@@ -19,7 +20,7 @@ SENSOR_WORDS = _words(
 )
 OWNER_WORDS = _words("id device unit machine station site node symbol ticker asset")
 VALUE_WORDS = _words("value val state reading result measurement wert valeur valor")
-_FILLERS = _words("local gmt of in at the serial excel created updated log sample")
+_FILLERS = _words("local gmt of in at the serial excel log sample")
 _UNIT_OF = {
     word: unit
     for unit, words in {

@@ -16,7 +16,7 @@ from whenthen.data.delimited import read_delimited, stack
 from whenthen.data.frames import to_polars
 from whenthen.data.header import distinct, is_pattern, is_unnamed
 from whenthen.errors import WhenThenError
-from whenthen.options import ReadOptions
+from whenthen.options import ReadOptions, flag
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
@@ -34,6 +34,11 @@ class Raw:
     source: str | None = None
     notes: tuple[str, ...] = ()
     decimal: str | None = None
+
+    @property
+    def guessed(self) -> list[str]:
+        """The options that were guessed at; a note then names the flag."""
+        return [name for name in ("sheet", "encoding") if any(flag(name) in n for n in self.notes)]
 
 
 def read_raw(data: Any, options: ReadOptions) -> Raw:
@@ -148,7 +153,8 @@ def _without_blanks(frame: pl.DataFrame) -> pl.DataFrame:
         return frame.clear()
     cells = filled.sum_horizontal()
     rows = (cells > 0).arg_true()
-    if ((cells > 0) & (cells < filled.width)).sum() >= rows[-1] + 1 - rows[0] - len(rows):
+    partial = ((cells > 0) & (cells < filled.width)).sum() if frame.width > 1 else len(rows) // 2
+    if partial >= rows[-1] + 1 - rows[0] - len(rows):
         # Where cells often go missing, a row of them is still a step in time.
         return frame[rows[0] : rows[-1] + 1]
     return frame[rows]

@@ -17,7 +17,7 @@ from whenthen.data.table import Table, few_values
 from whenthen.data.usable import CONSTANT, EMPTY, why_unusable
 from whenthen.errors import WhenThenError
 from whenthen.options import ReadOptions
-from whenthen.rules.condition import Variable
+from whenthen.rules.condition import Variable, printable
 from whenthen.rules.rule import Moment, parse_moment
 
 Fences = Mapping[str, tuple[float, float]]
@@ -51,7 +51,7 @@ def prepare(
         blanked = sum(before[n].count() - table.frame[n].count() for n in fences if n in before)
         notes.append(f"{counted(blanked, 'outlier')} beyond the box-plot fences read as missing.")
     ignored = _ignored(table, options, inherited, notes)
-    table = replace(table, ignored=ignored, notes=tuple(dict.fromkeys(notes)))
+    table = replace(table, ignored=ignored, notes=tuple(dict.fromkeys(map(printable, notes))))
     if options.signal:
         table = replace(table, signals=_signals(table, options, lenient="signal" in inherited))
     return table, fences

@@ -11,7 +11,7 @@ from whenthen.data.cells import is_number, sample_of, to_numbers
 from whenthen.data.names import TIME_WORDS, names_time, plays, words_of
 from whenthen.data.stamps import is_clock, is_date, month_number
 from whenthen.data.time_numbers import number_format, role_in_day
-from whenthen.data.times import TimeForm
+from whenthen.data.times import TimeForm, read_times
 
 HEAD = 400
 _MOST = {"year": 2500, "month": 12, "day": 31, "yearday": 366, "minute": 59, "second": 60}
@@ -50,7 +50,7 @@ def find_columns(
     if form is None or not _varies(frame[form.parts["date"]]):
         form = _calendar(frame, shapes) or _counted(frame, numeric, named=named) or form
     if form is None:
-        running = [name for name in clocks if named or names_time(name) or name == frame.columns[0]]
+        running = [name for name in clocks if named or names_time(name) or _leads(frame, name)]
         if running and frame[running[0]].dtype == pl.Duration:
             return TimeForm({"date": running[0]}, "us")
         return TimeForm({"clock": running[0]}) if running else None
@@ -67,6 +67,14 @@ def looks_like_lost_time(cells: pl.Series) -> bool:
     sample = sample_of(cells, 7)
     coded = sum(len(re.findall("[0-9]", cell)) > 3 and not is_number(cell) for cell in sample)
     return 2 * coded > len(sample) and 2 * cells.n_unique() > len(cells)
+
+
+def _leads(frame: pl.DataFrame, name: str) -> bool:
+    """Whether times of day stand first and rise, as lengths of time do not."""
+    if name != frame.columns[0]:
+        return False
+    wall = read_times(frame.head(HEAD), TimeForm({"clock": name})).wall.drop_nulls().to_numpy()
+    return bool((np.diff(wall) >= 0).sum() >= 0.9 * (len(wall) - 1))
 
 
 def _varies(cells: pl.Series) -> bool:
@@ -128,7 +136,7 @@ def _counted(frame: pl.DataFrame, numeric: Sequence[str], *, named: bool) -> Tim
     for name in sorted(numeric, key=lambda name: not names_time(name)):
         first = name == frame.columns[0]
         value = frame[name][0]
-        small = isinstance(value, int | float) and not value > (20_000 if first else 6e8)
+        small = isinstance(value, int | float) and not value > 20_000
         if small and not named and not TIME_WORDS.intersection(words_of(name)):
             continue
         values = _values(frame[name].head(HEAD))

@@ -25,7 +25,7 @@ def number_format(name: str, values: Floats, *, first: bool, named: bool) -> str
         return None
     gaps = _gaps_if_ordered(values)
     step = float(np.median(gaps)) if len(gaps) else 0.0
-    steady = len(gaps) > 3 and bool(np.mean(np.abs(gaps - step) <= step / 50) >= 0.6)
+    steady = len(gaps) > 3 and bool(np.mean(np.abs(gaps - step) <= step / 20) >= 0.6)
     dated = sure and bool(words & DATE_WORDS)
     if (sure or (first and steady)) and re.fullmatch(_COMPACT_DATE, f"{middle:.0f}"):
         monthly = middle < 1e7
@@ -43,7 +43,10 @@ def number_format(name: str, values: Floats, *, first: bool, named: bool) -> str
         # A tenth of a day is no logger's step, but a tenth of a second or of a kWh is.
         length = max(1, round(step * DAY))
         clock_step = steady and DAY % length == 0 and (length % 432 > 0 or length % 10_800 == 0)
-        if dated or (within_days and ((sure and not steady) or ((sure or first) and clock_step))):
+        if dated or (
+            within_days
+            and ((sure and not steady) or ((sure or first or step < 0.1) and clock_step))
+        ):
             return "excel-ms" if 0 < step * DAY < 0.5 else "excel"
         if sure and step == 1 and 30_000 < middle < 55_000:
             return "excel"

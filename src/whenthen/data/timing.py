@@ -33,13 +33,11 @@ def find_time(
             raise unknown("column", name, frame.columns)
     if earlier and not named and not options.time_format and (same := _as_before(frame, earlier)):
         return same
-    shapes = {
-        name: shape_of(frame[name]) for name in named or frame.columns if name not in options.items
-    }
+    taken = (*options.items, getattr(options, "interval", None))
+    candidates = named or [name for name in frame.columns if name not in taken]
+    shapes = {name: shape_of(frame[name]) for name in candidates}
     if earlier and not named and shapes.get(before := earlier.parts.get("date", "")) == "date":
-        shapes = {
-            name: shape for name, shape in shapes.items() if shape != "date" or name == before
-        }
+        shapes = {name: kind for name, kind in shapes.items() if kind != "date" or name == before}
     form = find_columns(frame, shapes, named=bool(named))
     if form is None or len(form.parts) < len(named):
         lost = named or [s.name for s in frame if looks_like_lost_time(s)]
