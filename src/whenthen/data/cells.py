@@ -81,24 +81,32 @@ def to_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
     """
     if cells.dtype == pl.Float32:
         cells = cells.cast(pl.String)  # Widened directly, 0.1 would be 0.10000000149.
-    numbers = cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64, strict=False)
-    if cells.dtype == pl.String and (decimal == "," or numbers.null_count() > cells.null_count()):
-        marks = "[. '\u2019]" if decimal == "," else "[, '\u2019]"
-        grouped = rf"^[-+]?[1-9][0-9]{{0,2}}({marks}[0-9]{{2,3}})*{marks}[0-9]{{3}}([{decimal}]|$)"
-        text = pl.first().str.normalize("NFKC").str.strip_chars(_BLANKS)
-        text = text.str.replace("\u2212", "-", literal=True).str.replace(_OWED, "-${1}${2}")
-        text = text.str.replace("^-[$€£¥]", "-")
-        bare = cells.to_frame().select(text.str.replace_all(_SIGNS, ""))
-        plain = pl.when(pl.first().str.contains(grouped)).then(
-            pl.first().str.replace_all(marks, "")
-        )
-        number = plain.otherwise(pl.first()).str.replace(",", ".", literal=True)
-        numbers = bare.select(number.cast(pl.Float64, strict=False)).to_series()
-    return (
-        numbers
-        if math.isfinite(numbers.sum())
-        else numbers.set(~numbers.is_finite().fill_null(False), None)
+    text = cells.dtype == pl.String
+    commas = text and decimal == ","
+    numbers = cells.str.replace(",", ".", literal=True) if commas else cells
+    numbers = numbers.cast(pl.Float64, strict=False)
+    if commas or (text and numbers.null_count() > cells.null_count()):
+        odd = numbers.is_null() & cells.is_not_null()
+        rows = (odd | cells.str.contains(".", literal=True) if commas else odd).arg_true()
+        if len(rows):
+            numbers = numbers.scatter(rows, _dressed_numbers(cells[rows], decimal))
+    if math.isfinite(numbers.sum()):
+        return numbers
+    return numbers.set(~numbers.is_finite().fill_null(False), None)
+
+
+def _dressed_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """Numbers written with padding, thousands marks, another minus, or a sign such as %."""
+    marks = "[. '\u2019]" if decimal == "," else "[, '\u2019]"
+    grouped = rf"^[-+]?[1-9][0-9]{{0,2}}({marks}[0-9]{{2,3}})*{marks}[0-9]{{3}}([{decimal}]|$)"
+    cell = pl.first()
+    text = cell.str.normalize("NFKC").str.strip_chars(_BLANKS).str.replace(_OWED, "-${1}${2}")
+    bare = text.str.replace("^[-\u2212][$€£¥]?", "-").str.replace_all(_SIGNS, "")
+    plain = (
+        pl.when(cell.str.contains(grouped)).then(cell.str.replace_all(marks, "")).otherwise(cell)
     )
+    number = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return cells.to_frame().select(bare).select(number).to_series()
 
 
 def stray_words(cells: pl.Series, numbers: pl.Series, missing: Collection[str]) -> pl.Series:

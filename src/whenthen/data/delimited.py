@@ -17,7 +17,7 @@ from whenthen.options import ReadOptions
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 SAMPLE_BYTES = 2**20
-_REMARKS = re.compile(rb"(?m)^(?:# .*|```.*|[ \t\r\x1a]*)(?:\n|\Z)")
+_REMARKS = re.compile(rb"\n(?:# .*|```.*|[ \t\r\x1a]*)(?=\n)")
 _BINARY = re.compile(rb"[\x01-\x08\x0e-\x19]")
 
 
@@ -114,7 +114,7 @@ def _single_spaced(block: bytes) -> bytes:
 
 
 def _parse(text: bytes, separator: str, schema: dict[str, pl.DataType]) -> pl.DataFrame:
-    if text.rstrip().endswith(b'"') and text.count(b'"') % 2:
+    if text[-100:].rstrip().endswith(b'"') and text.count(b'"') % 2:
         raise pl.exceptions.ComputeError("a quote is left open")  # Polars would panic on it.
     types = {f"c{at}": dtype for at, dtype in enumerate(schema.values())}
     frame = pl.read_csv(
@@ -133,7 +133,9 @@ def _parse_tidy(text: bytes, separator: str, schema: dict[str, pl.DataType]) -> 
     except pl.exceptions.PolarsError:
         return None
     gapped = [series.null_count() > 0 for series in frame]
-    blank_lines = all(gapped[1:]) and any(gapped) and _REMARKS.search(text.rstrip(b"\n") + b"x")
+    blank_lines = (
+        all(gapped[1:]) and any(gapped) and _REMARKS.search(b"\n%b\n" % text.removesuffix(b"\n"))
+    )
     return None if blank_lines or (separator == " " and gapped[-1]) else frame
 
 
@@ -141,10 +143,12 @@ def _parse_untidy(
     text: bytes, separator: str, schema: dict[str, pl.DataType], header: Header
 ) -> pl.DataFrame:
     # In a lone column, a blank line is an empty cell.
-    text = _REMARKS.sub(b"", text) if len(schema) > 1 else text
+    text = _REMARKS.sub(b"", b"\n%b\n" % text)[1:] if len(schema) > 1 else text
+    if not text:
+        return pl.DataFrame(schema=schema)
     as_text: dict[str, pl.DataType] = dict.fromkeys(schema, pl.String())
     frame = None
-    if separator == " " or f'{separator} "'.encode() not in text:
+    if separator == " " or b'"' not in text or f'{separator} "'.encode() not in text:
         with suppress(pl.exceptions.PolarsError):
             frame = _parse(text, separator, as_text)
     if frame is None or (separator == " " and frame[:, -1].has_nulls()):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from whenthen.data.cells import is_missing_word, is_number
 from whenthen.data.limits import check_shape
 from whenthen.data.names import names_time
-from whenthen.data.stamps import is_clock, is_date
+from whenthen.data.spellings import is_clock, is_date
 from whenthen.errors import WhenThenError
 
 Row = Sequence[str]

@@ -6,67 +6,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from whenthen.data.axis import SECOND
+from whenthen.data.spellings import CLOCK, REWRITES, STAMP, month_number, plain_formats
 from whenthen.errors import WhenThenError
 from whenthen.rules.durations import DAY
-
-ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_MONTHS = {
-    name: number
-    for number, names in enumerate(
-        (
-            *(
-                "jan ene gen",
-                "feb fev fév",
-                "mar mär mrz mrt",
-                "apr abr avr",
-                "may mai mei mag maj",
-            ),
-            *(
-                "jun giu",
-                "jul lug",
-                "aug ago aoû",
-                "sep set",
-                "oct okt ott out",
-                "nov",
-                "dec dez dic déc",
-            ),
-        ),
-        1,
-    )
-    for name in names.split()
-} | {"juin": 6, "juil": 7}
-_NAME = f"(?:{'|'.join(_MONTHS)})[a-zéû]{{0,7}}"
-_CLOCK = (
-    r"(?P<hour>[0-9]{1,2})(?:[:.h](?P<minute>[0-9]{2})(?:[:.](?P<second>[0-9]{2})"
-    r"(?:[.,:](?P<fraction>[0-9]{1,9}))?)?)? ?(?P<half>[ap]\.?m\.?)?"
-    r" ?(?P<zone>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<east>[0-9]{1,2}):?(?P<east_minutes>[0-9]{2})?)?"
-    r"(?: ?(?:[a-z]{1,3}[sde]t|[\[(][a-z_/ ]+[\])]))?"
-)
-_STAMP = (
-    rf"^(?P<a>[0-9]{{1,4}}|{_NAME})[-/., ]+(?P<b>[0-9]{{1,4}}|{_NAME})"
-    rf"(?:[-/., ]+(?P<c>[0-9]{{4}}|[0-9]{{1,2}})\.?(?:[t_ ,-]+(?:at )?{_CLOCK})?)?$"
-)
-# Other spellings, each rewritten to one that `_STAMP` reads.
-_REWRITES = (
-    (r"\s\s+|[\t\xa0\u202f]", " "),
-    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ", ""),
-    (r"([0-9])(?:st|nd|rd|th)\b", r"\1"),
-    (r"^([0-9]{4}) ?[年년] ?([0-9]+) ?[月월] ?([0-9]+) ?[日일] ?", r"\1-\2-\3 "),
-    (r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:$|[t_ :-]|([0-9]{2}))", r"\1-\2-\3 \4"),
-    (r"^([0-9]{4}-[0-9]{2}-[0-9]{2}[t_ :-]+[0-9]{2})[-_]?([0-9]{2})[-_]?([0-9]{2})", r"\1:\2:\3"),
-    (r"^([0-9]{4}-[0-9]{2}-[0-9]{2}[t_ :-]+[0-9]{2})([0-9]{2})($|z)", r"\1:\2\3"),
-    (r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4}):?", r"\1 \2 \3 "),
-    (r"([-/][0-9]{4}):", r"\1 "),
-    (r"^(.{8,}) - [0-9]{1,4}[-/.][0-9].*$", r"\1"),
-    (r"^([a-z]{3} [0-9]{1,2}) ([0-9]+:.*) ([0-9]{4})$", r"\1 \3 \2"),
-    (r"^([0-9]{1,2}:[0-9:.]+(?: ?[ap]m)?)[, ]+([0-9]+[-/.].*)$", r"\2 \1"),
-    (r"^([0-9]{4})m([0-9]{1,2})$", r"\1-\2"),
-    *((rf"^([0-9]{{4}})[- ]?q{quarter + 1}$", rf"\1-{3 * quarter + 1}") for quarter in range(4)),
-    (" +$", ""),
-)
-_ISO = re.compile(
-    r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:([T ])[0-9]{2}:[0-9]{2}(:[0-9]{2})?(\.[0-9]+)?(Z)?)?"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,59 +18,6 @@ class Stamps:
 
     wall: pl.Series
     offsets: pl.Series | None = None
-
-
-def _match(cell: str) -> re.Match[str] | None:
-    if len(cell) > 80 or not re.search("[0-9]", cell):
-        return None
-    cell = cell.lower()
-    for pattern, replacement in () if re.match(_STAMP, cell) else _REWRITES:
-        cell = re.sub(pattern, replacement, cell)
-    return re.match(_STAMP, cell)
-
-
-def orders_of(cell: str) -> tuple[str, ...]:
-    """The orders of day, month and year in which a cell may be a date; none if it is not one.
-
-    >>> orders_of("5-Jan-2009"), orders_of("01/13/2017 01:00 AM"), orders_of("1.5")
-    (('dmy',), ('dmy', 'mdy'), ())
-    """
-    if _ISO.fullmatch(cell):
-        return ("ymd",)
-    if not (match := _match(cell)):
-        return ()
-    a, b, c = match["a"], match["b"], match["c"]
-    if c is None:
-        year, month = (a, b) if re.fullmatch("[0-9]{4}", a) else (b, a)
-        if month.isdigit():
-            fits = re.fullmatch("[12][0-9]{3}", year) and 0 < int(month) < 13
-            return ("ymd",) if fits and not re.search("[., ]", cell) else ()
-        return ("ymd",) if year.isdigit() else ()
-    if re.fullmatch("[0-9]{4}", a):
-        return ("ymd",)
-    if len(c) == 1 or any(part.isdigit() and len(part) > 2 for part in (a, b)):
-        return ("ymd",) if len(a) == 2 and len(b) < 3 and "-" in cell else ()
-    if not a.isdigit():
-        return ("mdy",) if b.isdigit() else ()
-    orders = ("dmy", "mdy") if b.isdigit() else ("dmy",)
-    return (*orders, "ymd") if len(a) == len(c) == 2 else orders
-
-
-def is_date(cell: str) -> bool:
-    """Whether a cell is shaped like a date, with or without a time of day."""
-    return bool(orders_of(cell))
-
-
-def is_clock(cell: str) -> bool:
-    """Whether a cell is a time of day alone. 18.00 is not: it is a number."""
-    match = re.fullmatch(_CLOCK, cell.lower()) if cell[:1].isdigit() else None
-    return bool(match and (match["second"] or match["half"] or (match["minute"] and ":" in cell)))
-
-
-def month_number(name: str) -> int | None:
-    """1 for "Jan" or "January", and so on in the larger European languages."""
-    name = name.strip().lower()
-    return _MONTHS.get(name[:4]) or _MONTHS.get(name[:3])
 
 
 def from_native(times: pl.Series) -> Stamps:
@@ -165,26 +54,24 @@ def from_format(cells: pl.Series, pattern: str) -> Stamps:
 
 def from_text(cells: pl.Series, order: str) -> Stamps:
     """The stamps of dates in a known order. Each cell may be spelled in its own way."""
-    if iso := _ISO.fullmatch(cells[0] or ""):
-        between, seconds, _, zone = iso.groups("")
-        pattern = "%Y-%m-%d" + (between and f"{between}%H:%M") + (seconds and ":%S")
-        pattern += ((iso[3] and "%.f") or "") + zone
-        wall = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-        if wall.null_count() == cells.null_count():
-            return Stamps(
-                wall.to_physical(), pl.zeros(len(wall), pl.Int64, eager=True) if zone else None
-            )
+    for pattern in plain_formats(cells[0] or "", order):
+        times = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+        wall = times.to_physical()
+        # %Y would take a year of two digits for one in antiquity.
+        if wall.null_count() == cells.null_count() and str(times.min()) > "1000":
+            zoned = pattern.endswith("Z")
+            return Stamps(wall, pl.zeros(len(wall), pl.Int64, eager=True) if zoned else None)
     text = cells.str.strip_chars().str.to_lowercase()
-    if (odd := ~text.str.contains(_STAMP)).any():
+    if (odd := ~text.str.contains(STAMP)).any():
         rewritten = pl.first()
-        for pattern, replacement in _REWRITES:
+        for pattern, replacement in REWRITES:
             rewritten = rewritten.str.replace_all(
                 pattern, re.sub(r"\\([0-9])", r"${\1}", replacement)
             )
         text = text.scatter(
             odd.arg_true(), text.filter(odd).to_frame().select(rewritten).to_series()
         )
-    fields = _fields(text, _STAMP)
+    fields = _fields(text, STAMP)
     dates = fields.select("a", "b", "c").unique()
     days = fields.join(
         dates.with_columns(day=_days(dates, order)),
@@ -199,7 +86,7 @@ def from_text(cells: pl.Series, order: str) -> Stamps:
 def from_clock(cells: pl.Series) -> Stamps:
     """The stamps of times of day, on the first day of 1970."""
     text = cells.str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
-    fields = _fields(text, f"^{_CLOCK}$")
+    fields = _fields(text, f"^{CLOCK}$")
     return _stamps(fields, _whole("hour") * 0)
 
 

@@ -10,6 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from whenthen.data import limits
 from whenthen.errors import WhenThenError
 
@@ -107,7 +110,7 @@ def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
     for block in blocks:
         if b"\0" in block:
             block = block.replace(b"\0", b"")
-        if b"\r" in block:
+        if b"\r" in block and _has_lone_return(block):
             block = re.sub(rb"\r(?!\n)", b"\n", block)
         block = pending + block
         if len(block) > limits.MAX_LINE_BYTES + 2 * BLOCK:
@@ -116,7 +119,7 @@ def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
                 "Check that it is a table, with a row on each line."
             )
         cut = block.rfind(b"\n") + 1
-        if b'"' in block and block.count(b'"', 0, cut) % 2:
+        if b'"' in block and np.count_nonzero(_codes(block)[:cut] == ord('"')) % 2:
             cut = _before_open_quote(block, cut)
         pending = block[cut:]
         if len(block) < BLOCK // 4:
@@ -125,6 +128,16 @@ def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
             yield block[:cut]
     if pending:
         yield pending
+
+
+def _codes(block: bytes) -> NDArray[np.uint8]:
+    """The bytes as an array, which is searched several times faster."""
+    return np.frombuffer(block, np.uint8)
+
+
+def _has_lone_return(block: bytes) -> bool:
+    returns = np.flatnonzero(_codes(block) == ord("\r"))
+    return bool((_codes(block).take(returns + 1, mode="clip") != ord("\n")).any())
 
 
 def _before_open_quote(block: bytes, cut: int) -> int:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from whenthen.data.cells import is_number, sample_of, to_numbers
 from whenthen.data.names import TIME_WORDS, names_time, plays, words_of
-from whenthen.data.stamps import is_clock, is_date, month_number
+from whenthen.data.spellings import is_clock, is_date, month_number
 from whenthen.data.time_numbers import number_format, role_in_day
 from whenthen.data.times import TimeForm, read_times
 

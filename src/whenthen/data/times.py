@@ -9,6 +9,7 @@ import polars as pl
 from whenthen.data import stamps
 from whenthen.data.axis import SECOND
 from whenthen.data.cells import to_labels, to_numbers
+from whenthen.data.spellings import ORDERS, month_number
 from whenthen.data.stamps import Stamps
 from whenthen.errors import WhenThenError, unknown
 from whenthen.rules.durations import DAY
@@ -94,12 +95,12 @@ def _date(parts: Mapping[str, pl.Series], written: str, rows: int) -> Stamps:
         return Stamps(_rounded((to_numbers(cells) - _EXCEL_EPOCH) * UNITS["d"], EXCEL[written]))
     if written in NUMERIC_FORMATS:
         return Stamps(_rounded(to_numbers(cells) * UNITS.get(written, SECOND), 1))
-    if written in stamps.ORDERS:
+    if written in ORDERS:
         return stamps.from_text(_text(cells), written)
     if "%" not in written:
         raise WhenThenError(
             f"--time-format must be like '%d/%m/%Y %H:%M', or one of "
-            f"{', '.join((*stamps.ORDERS, *NUMERIC_FORMATS))}; got {written!r}."
+            f"{', '.join((*ORDERS, *NUMERIC_FORMATS))}; got {written!r}."
         )
     return stamps.from_format(_text(cells), written)
 
@@ -108,7 +109,7 @@ def _whole(cells: pl.Series) -> pl.Series:
     numbers = to_numbers(cells)
     if not numbers.count() and cells.dtype == pl.String:
         return cells.replace_strict(
-            {name: stamps.month_number(name) for name in cells.drop_nulls().unique()},
+            {name: month_number(name) for name in cells.drop_nulls().unique()},
             default=None,
             return_dtype=pl.Int64,
         )

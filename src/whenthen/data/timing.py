@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from whenthen.data.cells import sample_of
-from whenthen.data.stamps import ORDERS, Stamps, orders_of
+from whenthen.data.spellings import ORDERS, orders_of
+from whenthen.data.stamps import Stamps
 from whenthen.data.summary import counted
 from whenthen.data.time_columns import find_columns, looks_like_lost_time, shape_of
 from whenthen.data.times import EXCEL, UNITS, TimeForm, read_times
@@ -100,9 +101,11 @@ def _settle_order(
     if len(orders) < 2:
         form = TimeForm(form.parts, orders[0] if orders else "ymd")
         return form, read_times(frame, form)
-    readings = {order: read_times(frame, TimeForm(form.parts, order)) for order in orders}
-    unread = {order: found.wall.null_count() for order, found in readings.items()}
-    orders = [order for order in orders if unread[order] == min(unread.values())]
+    # A thin sample rules out most wrong orders; the rest are tried on every row.
+    for rows in (frame[form.columns][:: len(frame) // 500 + 1], frame)[len(frame) < 2000 :]:
+        readings = {order: read_times(rows, TimeForm(form.parts, order)) for order in orders}
+        unread = {order: found.wall.null_count() for order, found in readings.items()}
+        orders = [order for order in orders if unread[order] == min(unread.values())]
     plain = len([order for order in orders if order != "ymd"]) == 1 and orders[0] != "ymd"
     if len(orders) > 1:
         measures = {order: _disorder(readings[order]) for order in orders}
