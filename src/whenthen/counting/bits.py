@@ -89,6 +89,12 @@ class Pairing(NamedTuple):
         """How many rows have a partner."""
         return int(self.lengths.sum())
 
+    @property
+    def sharing(self) -> int:
+        """The most rows that have one and the same partner; above 1 only where rows bunch."""
+        again = self.partners[1:][self.partners[1:] < (self.partners + self.lengths)[:-1]]
+        return 1 + int(np.unique(again, return_counts=True)[1].max(initial=0))
+
     def row_of(self, pairs: Integers) -> Integers:
         """The rows of some pairs, numbered from 0; -1 stays -1."""
         firsts = np.cumsum(self.lengths) - self.lengths

@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 
     def take(self, rules: Integers | slice) -> "Batch":
         """Some of the rules."""
-        return Batch(*(array[rules] for array in self))
+        return Batch._make(array[rules] for array in self)
 
 
 class RangeIndex:
@@ -65,12 +65,17 @@ class RangeIndex:
         """The five counts (and episodes) of each rule in each window of (rules, windows, 2)."""
         counts = np.zeros((*windows.shape[:2], 5 + episodes), dtype=np.int64)
         scratch = np.empty((7, word_count(self.rows)), dtype=np.uint64)
-        arrays = [np.ascontiguousarray(array) for array in (*batch, windows)]
+        batch, windows = (
+            Batch._make(map(np.ascontiguousarray, batch)),
+            np.ascontiguousarray(windows),
+        )
         stride = 1 + SLICE_WORDS // (scratch.shape[1] + 50)
         for at in range(0, len(counts), stride):
             stop_if_cancelled()
-            part = [array[at : at + stride] for array in arrays]
-            ranges.tally(self.arrays, tuple(pairing), *part, scratch, counts[at : at + stride])
+            part = slice(at, at + stride)
+            ranges.tally(
+                self.arrays, tuple(pairing), *batch.take(part), windows[part], scratch, counts[part]
+            )
         return counts
 
 

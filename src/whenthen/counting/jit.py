@@ -19,7 +19,12 @@ Floats = NDArray[np.float64]
 Arrays = tuple[NDArray[Any], ...]
 
 # Kernels allocate nothing: without reference counts they compile sooner and slice for free.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 # Numba's cache misses edits to another file's pieces, so their checksum goes in its file names.
 _PIECES = zlib.crc32(Path(__file__).with_name("words.py").read_bytes())
 
@@ -35,7 +40,8 @@ def kernel(function: Function) -> Function:
 
 def part(function: Function) -> Function:
     """Compile a piece that only kernels call. It stands in their file, or in words.py."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc,unused-ignore]

@@ -38,7 +38,8 @@ def count_rows(left: Words, right: Words, first: int, last: int) -> int:
     low, high = first >> 6, (last - 1) >> 6
     before = left[low] & right[low] & ~(ALL << np.uint64(first & 63))
     after = left[high] & right[high] & ~(ALL >> np.uint64(63 - ((last - 1) & 63)))
-    return count_both(left[low : high + 1], right[low : high + 1]) - popcount(before | after)
+    outside = popcount(before) + popcount(after)
+    return count_both(left[low : high + 1], right[low : high + 1]) - outside
 
 
 @part

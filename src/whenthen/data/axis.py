@@ -17,6 +17,9 @@ from whenthen.rules.rule import Moment
 Integers = NDArray[np.int64]
 SECOND = 1_000_000
 EPOCH = datetime(1970, 1, 1)
+EARLIEST, LATEST = (
+    (end - EPOCH) // timedelta(microseconds=1) for end in (datetime.min, datetime.max)
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +138,8 @@ class TimeAxis:
             stamps = pl.Series(self.wall[distinct]).cast(pl.Datetime("us"))
             text = stamps.dt.to_string("%Y-%m-%dT%H:%M:%S%.6f").str.strip_suffix(".000000")
         if self.offsets is not None:
-            offsets, first = np.unique(self.offsets[distinct], return_index=True)
-            zones = [str(self.moment(row))[-6:] for row in distinct[first]]
+            offsets = np.unique(self.offsets[distinct])
+            zones = [_zone(int(offset)) for offset in offsets]
             text += pl.Series(zones, dtype=pl.String)[
                 np.searchsorted(offsets, self.offsets[distinct])
             ]
@@ -148,6 +151,8 @@ class TimeAxis:
         if self.offsets is not None:
             offsets = self.offsets[np.searchsorted(self.timeline, positions).clip(0, len(self) - 1)]
             wall = positions + offsets * SECOND
+        if wall is not None:
+            wall = wall.clip(EARLIEST, LATEST)
         moved = replace(self, ticks=positions, wall=wall, offsets=offsets)
         return moved.labels(np.arange(len(positions)))
 
@@ -188,10 +193,17 @@ class TimeAxis:
         """Seconds on the local clock since midnight ("day") or since Monday began ("week")."""
         if self.wall is None:
             raise WhenThenError(
-                f"The time of {cycle} needs a time column, and the data has none. Name it with --time."
+                f"The time of {cycle} needs a time column, and the data has none. "
+                "Name it with --time."
             )
         length = DAY * SECOND * (7 if cycle == "week" else 1)
         return (self.wall + 3 * DAY * SECOND) % length / SECOND
+
+
+def _zone(offset: int) -> str:
+    """An offset as ISO times end in it."""
+    zoned = EPOCH.replace(tzinfo=timezone(timedelta(seconds=offset)))
+    return zoned.isoformat().removeprefix(EPOCH.isoformat())
 
 
 def _lower_median_gap(ticks: Integers, otherwise: int) -> int:

@@ -25,7 +25,8 @@ def roundest(above: float, most: float) -> float:
     if above >= most:
         return most
     first = -math.ceil(math.log10(max(abs(above), abs(most))))
-    for digits in range(first, first + 16):
+    # Rounding to fewer digits than these could overflow.
+    for digits in range(first, first + 16) if first > -308 else ():
         for near in (above / 2 + most / 2, most):
             if above < (number := round(near, digits)) <= most:
                 return number

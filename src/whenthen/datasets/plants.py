@@ -88,7 +88,8 @@ def furnace(rows: int = 1438, *, seed: int = 0) -> Simulation:
     log["top_temperature"][hot] = random.uniform(140, 190, hot.sum()).round(1)
     planted = [
         "wind_volume >= 3500 and wind_pressure >= 350 => permeability_index < 23 after 6",
-        f"oxygen_enrichment >= 5000 => top_temperature >= 140 after 6 since {time[late].isoformat()}",
+        "oxygen_enrichment >= 5000 => top_temperature >= 140 after 6 "
+        f"since {time[late].isoformat()}",
     ]
     return Simulation(pl.DataFrame({"time": time, **log}), RuleSet.of(planted, step_seconds=1800))
 

@@ -43,17 +43,11 @@ def _series(kind: str, random: np.random.Generator, rows: int) -> Floats:
                 random.uniform(1, 4) * (np.sin(angle) + 0.4 * np.sin(2 * angle)) + noise
             )
         case "trends":
-            return (
-                random.choice([-1, 1])
-                * random.uniform(2, 10)
-                * (row / rows) ** random.uniform(0.5, 2)
-                + noise
-            )  # type: ignore[no-any-return]
+            rise = random.choice([-1, 1]) * random.uniform(2, 10)
+            return np.asarray(rise * (row / rows) ** random.uniform(0.5, 2) + noise)
         case "level shifts":
-            return (
-                random.normal(0, 3, 6)[np.searchsorted(np.sort(random.integers(rows, size=5)), row)]
-                + noise
-            )
+            levels = random.normal(0, 3, 6)
+            return levels[np.searchsorted(np.sort(random.integers(rows, size=5)), row)] + noise
         case "heavy tails":
             return np.convolve(random.standard_t(2, rows), 0.8 ** np.arange(40))[:rows]
         case "switches":
@@ -96,7 +90,7 @@ def planted_segment(
     log = {f"x{at}": wander(random, rows, memory).round(3) for at in range(columns)}
     cause, effect = random.choice(list(log), 2, replace=False)
     low, band = random.uniform(-1, 0.5, 2).round(1)
-    first, time = int(random.integers(rows * (1 - share))), clock("2026-01-01", rows, 60)
+    first, time = int(random.integers(1 + int(rows * (1 - share)))), clock("2026-01-01", rows, 60)
     last = first + int(rows * share) - 1
     during = (np.arange(rows) >= first) & (np.arange(rows) <= last)
     moved = follows(random, during & (log[cause] >= low) & (log[cause] <= low + 0.8), 0, 0.9)

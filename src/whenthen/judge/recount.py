@@ -140,7 +140,8 @@ class Recount:
         if outside.any():
             frame = frame.with_columns(note=pl.when(outside).then(pl.lit(OUTSIDE)))
             notes += (
-                f"Rules whose period lies outside this data ({outside.sum():,}) are counted over all of it.",
+                f"Rules whose period lies outside this data ({outside.sum():,}) "
+                "are counted over all of it.",
             )
         return replace(self.rules, frame=frame, notes=notes)
 

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 
 import msgspec
 
@@ -22,6 +23,7 @@ KEYWORDS = frozenset(
     {"when", "then", "and", "in", "has", "after", "during", "since", "every", "true", "false"}
     | {"change", "percent", "minus", "starts"}
 )
+_LARGEST = sys.float_info.max
 
 
 def split_signal(signal: str) -> tuple[str, Duration | None]:
@@ -124,15 +126,14 @@ class Condition(
     def validate(self) -> None:
         """Refuse a condition that makes no sense. Miners skip this; outside input does not."""
         bounds = [b for b in (self.ge, self.gt, self.le, self.lt) if b is not None]
-        low, high = self.closed_bounds
         problem = None
         if bool(bounds) + (self.eq is not None) + (self.has is not None) != 1:
             problem = "needs exactly one test: bounds (ge, gt, le, lt), eq or has"
         elif None not in (self.ge, self.gt) or None not in (self.le, self.lt):
             problem = "has two bounds on one side"
-        elif not all(abs(n) < 1e308 for n in (*bounds, self.eq) if isinstance(n, int | float)):
+        elif not all(abs(n) <= _LARGEST for n in (*bounds, self.eq) if isinstance(n, int | float)):
             problem = "has a number that is not finite; leave an open end out"
-        elif low > high:
+        elif self.closed_bounds[0] > self.closed_bounds[1]:
             problem = "has an empty range; put the lower bound first"
         if problem:
             raise WhenThenError(f"The condition on {self.column!r} {problem}.")

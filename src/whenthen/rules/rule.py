@@ -135,9 +135,9 @@ class Rule:
 
     def __str__(self) -> str:
         sides = " => ".join(" and ".join(map(str, side)) for side in (self.when, self.then))
-        return " ".join(
-            filter(None, [sides, f"after {self.delay}" if self.lag else "", self.scope])
-        )
+        # Left unsaid, an onset's lag would be read back as its span.
+        lagged = self.lag or any(condition.is_onset for condition in self.then)
+        return " ".join(filter(None, [sides, f"after {self.delay}" if lagged else "", self.scope]))
 
     @property
     def figures(self) -> str:

@@ -1,6 +1,7 @@
 """Many rules, kept as columns."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
@@ -200,11 +201,12 @@ def gather(rules: Rules) -> RuleSet | list[Rule]:
     if isinstance(rules, RuleSet):
         return rules
     if isinstance(rules, os.PathLike) or (
-        isinstance(rules, str) and (rules.lower().endswith(".json") or not set(rules) & set("=<>"))
+        isinstance(rules, str)
+        and (rules.lower().endswith(".json") or not re.search(r"(?i)[=<>]| then ", rules))
     ):
         return RuleSet.load(rules)
     single = isinstance(rules, str) or not isinstance(rules, Iterable)
-    given: list[Any] = [rules] if single else list(rules)  # type: ignore[arg-type]
+    given: list[Any] = [rules] if single else list(rules)
     if not all(isinstance(rule, str | Rule) for rule in given):
         raise WhenThenError("Rules must be a RuleSet, a rule file, or Rule objects or texts.")
     return [parse_rule(rule) if isinstance(rule, str) else rule for rule in given]

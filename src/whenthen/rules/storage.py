@@ -80,7 +80,7 @@ def read_json(path: Path) -> dict[str, Any]:
         chunks = [_read_chunk(stored.rules[at : at + CHUNK], position) for at in starts]
         for condition in position:
             condition.validate()
-        frame = pl.concat(chunks, how="diagonal_relaxed")
+        frame = _with_times_checked(pl.concat(chunks, how="diagonal_relaxed"))
     except OSError as error:
         raise WhenThenError(f"Cannot read the rule file {path}: {error.strerror}.") from None
     except (
@@ -96,11 +96,7 @@ def read_json(path: Path) -> dict[str, Any]:
     step = stored.step_seconds
     return {
         "conditions": list(position),
-        "frame": frame.with_columns(
-            pl.col(name).cast(dtype)
-            for name, dtype in layout.CORE.items()
-            if not frame[name].count()
-        ),
+        "frame": frame,
         "step_seconds": int(step) if step and step.is_integer() else step,
         "settings": stored.settings or {},
         "complete": stored.complete,
@@ -109,54 +105,47 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def _read_chunk(raw: list[msgspec.Raw], position: dict[Condition, int]) -> pl.DataFrame:
+    """Some rules as columns, with every moment as text. New conditions join `position`."""
     text = b"[" + b",".join(raw) + b"]"
-    rules = msgspec.json.decode(text, type=list[_StoredRule])
-    periods = {rule.period for rule in rules if rule.period}
+    rows = [
+        {
+            "when": [position.setdefault(c, len(position)) for c in rule.when],
+            "then": [position.setdefault(c, len(position)) for c in rule.then],
+            "lag": rule.lag,
+            "period": rule.period and tuple(map(str, rule.period)),
+            "recurring": rule.recurring,
+            "since": None if rule.since is None else str(rule.since),
+            "counts": rule.counts,
+        }
+        for rule in msgspec.json.decode(text, type=list[_StoredRule])
+    ]
+    # Polars builds nested columns far sooner from JSON than from Python lists.
+    frame = pl.read_json(msgspec.json.encode(rows), schema=layout.CORE)
+    rules = msgspec.json.decode(text, type=list[dict[str, msgspec.Raw]])
+    names = dict.fromkeys(name for rule in rules for name in rule)
+    return frame.hstack(
+        [_read_detail(name, rules) for name in names if name not in (*layout.CORE, *_DERIVED)]
+    )
+
+
+def _with_times_checked(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with its periods checked, and row numbers as numbers."""
+    periods = frame["period"].drop_nulls().unique(maintain_order=True).to_list()
+    texts = {*frame["since"].drop_nulls().unique(), *(end for ends in periods for end in ends)}
+    moments = {text: parse_moment(text) for text in sorted(texts)}
     for start, end in periods:
-        layout.validate_period(parse_moment(start), parse_moment(end))
-    since = {rule.since for rule in rules if rule.since is not None}
-    moments = {m: parse_moment(m) for m in since.union(*periods)}
-    plain = {m: parsed if isinstance(parsed, int) else m for m, parsed in moments.items()}
-    recurring = {r: str(parse_recurring(r)) for r in {r.recurring for r in rules} if r is not None}
-    schema = layout.moment_schema(set(map(type, plain.values())))
-    columns: dict[str, Any] = {
-        side: [[position.setdefault(c, len(position)) for c in getattr(r, side)] for r in rules]
-        for side in layout.SIDES
-    }
-    for side in layout.SIDES:
-        slots = max(map(len, columns[side]), default=0)
-        flat = pl.Series([at for row in columns[side] for at in (*row, *[-1] * (slots - len(row)))])
-        columns[side] = layout.side_column(flat.to_numpy().reshape(len(rules), slots))
-    columns["lag"] = pl.Series([rule.lag for rule in rules], dtype=pl.Int64)
-    if periods:
-        ends = ([r.period and plain[r.period[end]] for r in rules] for end in (0, 1))
-        columns["period"] = layout.period_column(
-            *(pl.Series(e, dtype=schema["since"]) for e in ends)
-        )
-    columns["recurring"] = pl.Series(
-        [recurring.get(r.recurring or "") for r in rules], dtype=pl.String
+        layout.validate_period(moments[start], moments[end])
+    recurring = {r: str(parse_recurring(r)) for r in frame["recurring"].drop_nulls().unique()}
+    schema = layout.moment_schema(set(map(type, moments.values())))
+    return frame.with_columns(
+        pl.col("recurring").replace(recurring),
+        *(pl.col(name).cast(schema[name]) for name in ("period", "since")),
     )
-    if since:
-        columns["since"] = pl.Series(
-            [r.since and plain[r.since] for r in rules], dtype=schema["since"]
-        )
-    frame = layout.assemble(**columns).cast({n: schema[n] for n in ("period", "since")})
-    # A chunk without periods must not force text on another chunk's row numbers.
-    frame = frame.drop(n for n in ("period", "since") if not frame[n].count()).with_columns(
-        pl.lit(None).alias(n) for n in ("period", "since") if not frame[n].count()
-    )
-    rest = msgspec.json.decode(text, type=list[dict[str, msgspec.Raw]])
-    names = dict.fromkeys(name for rule in rest for name in rule)
-    for name in names:
-        if name == "counts" or name not in (*layout.CORE, *_DERIVED):
-            cells = b'[{"_":' + b'},{"_":'.join(rule.get(name, b"null") for rule in rest) + b"}]"
-            frame = frame.with_columns(_read_detail(name, cells))
-    return frame.select(*layout.CORE, pl.exclude(*layout.CORE))
 
 
-def _read_detail(name: str, cells: bytes) -> pl.Series:
-    counted = name in ("counts", "recent", "holdout", "earlier")
-    schema = {"_": layout.COUNTS} if counted else None
+def _read_detail(name: str, rules: list[dict[str, msgspec.Raw]]) -> pl.Series:
+    cells = b'[{"_":' + b'},{"_":'.join(rule.get(name, b"null") for rule in rules) + b"}]"
+    schema = {"_": layout.COUNTS} if name in ("recent", "holdout", "earlier") else None
     try:
         return pl.read_json(cells, schema=schema, infer_schema_length=None)["_"].alias(name)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):

@@ -77,7 +77,9 @@ def plan(table: Table, options: LaggedOptions, runner: Runner) -> tuple[Search, 
         min(options.max_then or DEEPEST, DEEPEST),
         options.paper,
     )
-    least = min(min(demands.thresholds(p.pairs, len(table))[:2]) for p in pairings.values())
+    least = min(
+        min(demands.thresholds(p.pairs, len(table))[:2]) // p.sharing for p in pairings.values()
+    )
     states = find_states(table, options, least, runner)
     widest = max(1, len(states.bits))
     demands = demands._replace(
@@ -118,7 +120,8 @@ def _shortest_first(search: Search, work: list[Task], runner: Runner) -> tuple[S
         sized = search.demands._replace(least_size=size, most_size=size)
         result = sweep(search._replace(demands=sized), work, runner)
         found += result.found
-        if result.limit or not result.patterns[size]:
+        # A size without rules ends nothing: longer rules may reach a confidence that it did not.
+        if result.limit:
             break
         search = search._replace(
             max_rules=search.max_rules - result.rules,
@@ -129,8 +132,8 @@ def _shortest_first(search: Search, work: list[Task], runner: Runner) -> tuple[S
 
 def _frame(found: list[Found], table: Table, max_rules: int) -> pl.DataFrame:
     """The rules as columns: by confidence, then count, then fewer conditions."""
-    empty = np.empty((0, 5), dtype=np.int32)
-    found = found or [Found(empty[:, 0], empty, empty[:, 0], empty, empty, empty)]
+    none, empty = np.empty(0, dtype=np.int64), np.empty((0, 5), dtype=np.int32)
+    found = found or [Found(none, empty, none, empty, empty, empty)]
     lag, counts, since, recent, when, then = map(_stacked, zip(*found, strict=True))
     keys = pl.DataFrame(
         {

@@ -77,11 +77,11 @@ class Found(NamedTuple):
     """A task's rules. `since` is a row or -1; `when` and `then` hold states, padded with -1."""
 
     lag: Integers
-    counts: Integers
+    counts: NDArray[np.int32]
     since: Integers
-    recent: Integers
-    when: Integers
-    then: Integers
+    recent: NDArray[np.int32]
+    when: NDArray[np.int32]
+    then: NDArray[np.int32]
 
 
 class Outcome(NamedTuple):

@@ -188,9 +188,8 @@ def walk(items: Items, limits: Thresholds, stack: Stack, budget: int, found: Int
                 patterns[size] += 1
                 path[depth + 1] = item
                 if promising and size >= limits.least_size:
-                    state[FOUND] += _emit(
-                        items, limits, stack, size, count, start, found[state[FOUND]]
-                    )  # type: ignore[arg-type]
+                    out = found[state[FOUND]]
+                    state[FOUND] += _emit(items, limits, stack, size, count, start, out)  # type: ignore[arg-type]
                 promising = promising and size - when_size < limits.max_then
             candidate = candidates[depth + 1, kept]
             candidate[0], candidate[1], candidate[2] = item, count, promising

@@ -66,10 +66,9 @@ def _row_overlap(
     own, others = rules.take(np.full(len(rivals), rule)), rules.take(rivals)
     firing = np.where(lag[:, None] > 0, rules.sides == WHEN, rules.sides > 0)
     # Taking the rule as WHEN and a rival as THEN, at lag 0, counts each and both in one go.
-    pair = Candidates(
-        *(np.hstack(arrays) for arrays in zip(own[:3], others[:3], strict=True)),
-        np.hstack([firing[np.full(len(rivals), rule)] * WHEN, firing[rivals] * THEN]),
-        own.period,
+    pair = Candidates._make(map(np.hstack, zip(own, others, strict=True)))._replace(
+        sides=np.hstack([firing[np.full(len(rivals), rule)] * WHEN, firing[rivals] * THEN]),
+        period=own.period,
     )
     _, _, mine, theirs, both = space.count(pair, space.unlagged).T
     return np.asarray(both / np.maximum(1, np.minimum(mine, theirs)))

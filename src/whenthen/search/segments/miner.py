@@ -28,6 +28,7 @@ RESTARTS = 8
 STARTS = 24
 DEFAULT_RULES = 36
 DEFAULT_CONFIDENCE = 0.6
+PODIUM, LEAST_FOCUS, LEAST_STANDING = 3, 0.5, 0.1
 
 
 class Search(NamedTuple):
@@ -40,11 +41,12 @@ class Search(NamedTuple):
 
 
 class Task(NamedTuple):
-    """One run of the swarm."""
+    """One run of the swarm. A `local` one seeks rules that hold in their period and not outside."""
 
     lag: int
     evaluations: int
     seed: int
+    local: bool
 
 
 class Scored(NamedTuple):
@@ -88,7 +90,12 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
     restarts = 1 if options.paper else min(RESTARTS, 1 + options.evaluations // 1000)
     shares = np.diff(np.linspace(0, options.evaluations, restarts + 1).astype(int)).tolist()
     seeds = iter(np.random.SeedSequence(options.seed).generate_state(len(lags) * restarts).tolist())
-    tasks = [Task(lag, share, next(seeds)) for lag in lags for share in shares]
+    free = not (options.interval or options.recurring)
+    tasks = [
+        Task(lag, share, next(seeds), free and at % 2 == 1)
+        for lag in lags
+        for at, share in enumerate(shares)
+    ]
     tried = Scored.join(list(runner.map(_swarm, search, tasks, "Searching periods")))
     tried = tried.take(np.argsort(-tried.fitness, kind="stable"))
     kept = tried.take(np.flatnonzero(search.demands.met(tried.counts) & (tried.fitness > 0)))
@@ -96,6 +103,8 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
         chosen = unrepeated(kept.rules, kept.lag)
     else:
         chosen = distinct(space, kept.rules, kept.lag, options.max_rules or DEFAULT_RULES)
+        if free and len(chosen) >= PODIUM:
+            chosen = _with_a_local_rule(space, kept, chosen)
     rules = _rule_set(space, kept.take(chosen[: options.max_rules]), options, empty)
     if len(rules) < len(chosen):
         note = f"Incomplete: --max-rules kept the best {len(rules):,} of {len(chosen):,} rules."
@@ -114,43 +123,68 @@ def _search(space: Space, options: SegmentOptions) -> Search:
         options.min_support,
         (0.0 if paper else DEFAULT_CONFIDENCE) if confidence is None else confidence,
         1 if paper else max(objectives.LEAST_ROWS, int(objectives.LEAST_SHARE * len(space.axis))),
+        0.0 if paper else objectives.LEAST_LIFT,
     )
     evidence = None if paper else objectives.Evidence(space, demands)
     return Search(Decoder(space, *sizes, paper), options, demands, evidence)
 
 
 def _swarm(search: Search, task: Task) -> Scored:
-    decoder, options, _, evidence = search
+    decoder, options, demands, evidence = search
     space, weights = decoder.space, weights_from(options.weights, objectives.PAPER_WEIGHTS)
     pairing = Pairing.of(space.axis, task.lag)
-    seen: list[tuple[Candidates, Integers, Floats]] = []
+    seen: list[Scored] = []
+
+    def sought(evidence: objectives.Evidence, rules: Candidates, counts: Integers) -> Floats:
+        fitness = evidence(rules, counts)
+        if task.local:
+            good = np.flatnonzero(fitness > 0)
+            fitness[good] *= objectives.focus(space, pairing, rules.take(good), counts[good])
+        return fitness
 
     def score(genes: Floats) -> Floats:
         rules, tightness = decoder(genes)
         counts = space.count(rules, pairing)
         if evidence is None:
-            fitness = objectives.paper_fitness(space, pairing, weights, rules, tightness, counts)
+            fitness = objectives.paper_fitness(space, weights, rules, tightness, counts)
         else:
-            fitness = evidence(rules, counts)
-        seen.append((rules, counts, fitness))
-        return fitness.copy()
+            fitness = sought(evidence, rules, counts)
+        seen.append(Scored(rules, np.full(len(fitness), task.lag), counts, fitness))
+        # Else the paper's fitness draws the swarm to tight, short rules that never hold.
+        return fitness.copy() if evidence else fitness * demands.nearness(counts)
 
     optimise(
         options.algorithm, score, decoder.dimension, options.population, task.evaluations, task.seed
     )
-    rules = Candidates.join([part[0] for part in seen])
-    counts, fitness = (np.concatenate([part[at] for part in seen]) for at in (1, 2))
-    if evidence is not None:
-        # The best of each shape, so that the climbs start from different hills.
-        order = np.argsort(-fitness, kind="stable")
-        shapes = np.where(rules.sides > 0, rules.features, -1)[order][:, [0, decoder.max_when]]
-        starts = order[np.sort(np.unique(shapes, axis=0, return_index=True)[1])[:STARTS]]
-        climber = Climber(
-            space, lambda some: evidence(some, space.count(some, pairing)), decoder.max_when
-        )
-        rules, fitness = climber.climb(rules.take(starts), np.random.default_rng(task.seed))
-        counts = space.count(rules, pairing)
-    return Scored(rules, np.full(len(fitness), task.lag), counts, fitness)
+    tried = Scored.join(seen)
+    if evidence is None:
+        return tried
+    # The best of each shape, so that the climbs start from different hills.
+    ranked = tried.rules.take(np.argsort(-tried.fitness, kind="stable"))
+    shapes = np.where(ranked.sides > 0, ranked.features, -1)[:, [0, decoder.max_when]]
+    starts = ranked.take(np.sort(np.unique(shapes, axis=0, return_index=True)[1])[:STARTS])
+    climber = Climber(
+        space, lambda some: sought(evidence, some, space.count(some, pairing)), decoder.max_when
+    )
+    rules = climber.climb(starts, np.random.default_rng(task.seed))
+    counts = space.count(rules, pairing)
+    return Scored(rules, np.full(len(counts), task.lag), counts, evidence(rules, counts))
+
+
+def _with_a_local_rule(space: Space, kept: Scored, chosen: Integers) -> Integers:
+    """The ranking with the best rule that is peculiar to its period no lower than third.
+
+    Columns that share a cycle depend on each other throughout, and would fill the top.
+    """
+    for rule in np.flatnonzero(kept.fitness >= LEAST_STANDING * kept.fitness[0]):
+        if rule < chosen[PODIUM - 1] and rule not in chosen:
+            continue
+        one, pairing = kept.take(np.array([rule])), Pairing.of(space.axis, int(kept.lag[rule]))
+        if objectives.focus(space, pairing, one.rules, one.counts)[0] >= LEAST_FOCUS:
+            if rule in chosen[:PODIUM]:
+                break
+            return np.insert(chosen[chosen != rule], PODIUM - 1, rule)[: len(chosen)]
+    return chosen
 
 
 def _rule_set(space: Space, kept: Scored, options: SegmentOptions, empty: RuleSet) -> RuleSet:
@@ -159,7 +193,7 @@ def _rule_set(space: Space, kept: Scored, options: SegmentOptions, empty: RuleSe
         return empty
     used = rules.sides > 0
     slots = zip(*(array[used].tolist() for array in rules[:3]), strict=True)
-    conditions = [space.condition(*slot, options.paper) for slot in slots]
+    conditions = [space.condition(at, low, high, options.paper) for at, low, high in slots]
     position = np.cumsum(used).reshape(used.shape) - 1
     by_column = np.argsort(rules.features, axis=1, kind="stable")
     columns = {
@@ -169,10 +203,8 @@ def _rule_set(space: Space, kept: Scored, options: SegmentOptions, empty: RuleSe
         for name, side in [("when", WHEN), ("then", THEN)]
     }
     if options.recurring:
-        every = "week" if options.recurring == "week" else "day"
-        columns["recurring"] = pl.Series(
-            [str(Recurring(every, *ends)) for ends in rules.period.tolist()]
-        )  # type: ignore[arg-type]
+        cycles = (Recurring._make([options.recurring, *ends]) for ends in rules.period.tolist())
+        columns["recurring"] = pl.Series(list(map(str, cycles)))
     else:
         first, last = (space.windows(rules.period) - [0, 1]).T
         columns["period"] = layout.period_column(axis.labels(first), axis.labels(last))
@@ -196,7 +228,8 @@ def _why_none(demands: objectives.Demands, tried: Scored) -> str:
         best = (both / np.maximum(total, 1))[both >= demands.rows].max()
         if best < share:
             return f"No rule reached --min-{flag} {share:g}. The best candidate reached {best:.3g}."
+    lift = f" (a lift of {demands.lift:g} or more)" if demands.lift else ""
     return (
-        f"No candidate showed dependence at --min-support {demands.support:g} and "
+        f"No candidate showed dependence{lift} at --min-support {demands.support:g} and "
         f"--min-confidence {demands.confidence:g} together. Lower one, or raise --evaluations."
     )

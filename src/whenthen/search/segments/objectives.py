@@ -14,8 +14,11 @@ from whenthen.search.segments.space import Candidates, Space
 
 PAPER_WEIGHTS = dict.fromkeys(("support", "confidence", "inclusion", "amplitude", "shortness"), 1.0)
 LEAST_ROWS, LEAST_SHARE = 10, 0.005
+LEAST_LIFT = 1.2  # Below this, a rule mostly restates how common its THEN is.
 CONDITION_COST, BOUND_COST, PERIOD_COST = 0.88, 0.985, 0.97
 PRICE = 3.0
+SURENESS = 0.05  # A rule and its converse hold the same information; the surer one should win.
+TOP = np.finfo(np.float64).max  # The high bound of a range with no upper end.
 
 
 class Demands(NamedTuple):
@@ -24,20 +27,30 @@ class Demands(NamedTuple):
     support: float
     confidence: float
     rows: int
+    lift: float
 
     def met(self, counts: Integers) -> NDArray[np.bool_]:
         """Which rules do, compared exactly."""
-        pairs, _, when, _, both = counts.T
-        largest, passed = int(pairs.max(initial=1)), both >= self.rows
+        pairs, observed, when, then, both = counts.T
+        largest = int(pairs.max(initial=1))
+        passed = (both >= self.rows) & (both * observed >= self.lift * when * then)
         for share, total in [(self.support, pairs), (self.confidence, when)]:
             top, bottom = measures.threshold(share, largest).as_integer_ratio()
             passed &= both * bottom >= top * total
         return np.asarray(passed)
 
+    def nearness(self, counts: Integers) -> Floats:
+        """1 for a rule that reaches the shares, falling to 0 for one that never holds."""
+        both = counts[:, 4]
+        near = (both > 0).astype(np.float64)
+        for share, total in [(self.support, counts[:, 0]), (self.confidence, counts[:, 2])]:
+            if share:
+                near *= np.minimum(1, both / (share * np.maximum(total, 1)))
+        return near
+
 
 def paper_fitness(
     space: Space,
-    pairing: Pairing,
     weights: Mapping[str, float],
     rules: Candidates,
     tightness: Floats,
@@ -48,7 +61,7 @@ def paper_fitness(
     size = used.sum(axis=1)
     columns = size
     if not space.numeric.all():
-        tightness = tightness + _rarity(space, pairing, rules)
+        tightness = tightness + _rarity(space, rules)
     if space.columns < len(space.features):
         ordered = np.sort(np.where(used, space.column[rules.features], -1))
         columns = (np.diff(ordered, prepend=-1) > 0).sum(axis=1)
@@ -66,17 +79,19 @@ def paper_fitness(
         + weights["amplitude"] * tightness.sum(axis=1) / size
         + weights["shortness"] * (1 - length)
     )
-    return np.where(rules.sides[:, 0] == WHEN, total / (sum(weights.values()) or 1), 0.0)
+    # A column with no value in the period gives no bounds.
+    whole = (rules.sides[:, 0] == WHEN) & np.isfinite(rules.lows + rules.highs).all(axis=1)
+    return np.where(whole, total / (sum(weights.values()) or 1), 0.0)
 
 
-def _rarity(space: Space, pairing: Pairing, rules: Candidates) -> Floats:
+def _rarity(space: Space, rules: Candidates) -> Floats:
     """The tightness of each value or item, 1 - coverage; 0 in other slots."""
     at = np.nonzero((rules.sides > 0) & ~space.numeric[rules.features])
-    alone = Candidates(*(array[at][:, None] for array in rules[:4]), rules.period[at[0]])
-    counts = space.count(alone, pairing)
-    held = np.where(alone.sides[:, 0] == THEN, counts[:, 3], counts[:, 2])
+    alone = Candidates._make([*(array[at][:, None] for array in rules[:4]), rules.period[at[0]]])
+    # Counted as the THEN of a rule with no WHEN, a condition's base rate is its coverage.
+    counts = space.count(alone._replace(sides=np.full_like(alone.sides, THEN)), space.unlagged)
     rarity = np.zeros(rules.sides.shape)
-    rarity[at] = 1 - held / np.maximum(counts[:, 1], 1)
+    rarity[at] = 1 - counts[:, 3] / np.maximum(counts[:, 1], 1)
     return rarity
 
 
@@ -90,6 +105,14 @@ def information(counts: Integers) -> Floats:
     margins = np.stack([when, observed - when, then, observed - then])
     inner, outer = ((n * np.log(np.maximum(n, 1))).sum(axis=0) for n in (cells, margins))
     return np.asarray((inner - outer) * np.sign(both * observed - when * then))
+
+
+def focus(space: Space, pairing: Pairing, rules: Candidates, counts: Integers) -> Floats:
+    """From 0 to 1: the share of its information per row that a rule loses without its period."""
+    whole = np.tile([0, len(space.axis)], (len(counts), 1))
+    overall = space.count(rules._replace(period=whole), pairing)
+    inside, anywhere = (information(c) / np.maximum(c[:, 1], 1) for c in (counts, overall))
+    return np.asarray((1 - anywhere / np.maximum(inside, 1e-12)).clip(0, 1))
 
 
 class Evidence:
@@ -111,18 +134,19 @@ class Evidence:
         space, used = self.space, rules.sides > 0
         crossing = (rules.sides == WHEN)[:, :, None] & (rules.sides == THEN)[:, None, :]
         repeats = self._repeats[rules.features[:, :, None], rules.features[:, None, :]]
-        bounded = (
-            used & space.numeric[rules.features] & (rules.lows > -1e308) & (rules.highs < 1e308)
-        )
+        open_ends = (rules.lows == -np.inf).astype(np.int64) + (rules.highs >= TOP)
+        bounded = used & space.numeric[rules.features] & (open_ends == 0)
         partial = (rules.period != [0, len(space.axis)]).sum(axis=1)
         extra, bounds = used.sum(axis=1) - 2, bounded.sum(axis=1)
         nats = information(counts) - PRICE * (2 * extra + bounds + partial)
         score = nats / np.where(crossing, repeats, 1).max(axis=(1, 2))
         score *= CONDITION_COST**extra * BOUND_COST**bounds * PERIOD_COST**partial
-        confidence = counts[:, 4] / np.maximum(counts[:, 2], 1)
-        near = np.minimum(1, confidence / max(self.demands.confidence, 1e-9))
+        score *= (counts[:, 4] / np.maximum(counts[:, 2], 1)) ** SURENESS
+        near = self.demands.nearness(counts)
         short = -1 / (1 + np.logaddexp(0, np.minimum(score, 1e6)) * near**2)
-        return np.where(self.demands.met(counts) & (score > 0), score, short)
+        # A range open at both ends asks only that a cell is filled, which no condition can say.
+        sayable = ~(used & (open_ends == 2)).any(axis=1)
+        return np.asarray(np.where(self.demands.met(counts) & (score > 0) & sayable, score, short))
 
 
 def _memory(values: Floats) -> float:

@@ -30,25 +30,33 @@ class Climber:
             row[: len(grid)] = grid
         self.openers = self._openers()
 
-    def climb(self, start: Candidates, random: np.random.Generator) -> tuple[Candidates, Floats]:
-        """The rules once no single move improves them, with their scores."""
+    def climb(self, start: Candidates, random: np.random.Generator) -> Candidates:
+        """The rules once no single move improves them."""
         rules = start.take(np.arange(len(start.sides)))
         scores = self.score(rules)
         active = np.arange(len(scores))
         for _ in range(ROUNDS):
             before = scores.copy()
-            for owners, variants in self._moves(rules, active, random):
-                if not len(owners):
-                    continue
-                tried = self.score(variants)
-                order = np.lexsort((-tried, owners))
-                best = order[np.append(True, np.diff(owners[order]) > 0)]
-                best = best[tried[best] > scores[owners[best]]]
-                scores[owners[best]] = tried[best]
-                for array, varied in zip(rules, variants, strict=True):
-                    array[owners[best]] = varied[best]
+            for move in self._moves(rules, active, random):
+                self._take_best(rules, scores, move)
             active = np.flatnonzero(scores > before + 0.002 * np.abs(before))
-        return rules, scores
+        # The last condition added may have made an earlier one idle.
+        for slot in range(rules.sides.shape[1]):
+            self._take_best(rules, scores, self._without(rules, np.arange(len(scores)), slot))
+        return rules
+
+    def _take_best(self, rules: Candidates, scores: Floats, move: Move) -> None:
+        """Put each rule's best variant in its place, if that scores higher."""
+        owners, variants = move
+        if not len(owners):
+            return
+        tried = self.score(variants)
+        order = np.lexsort((-tried, owners))
+        best = order[np.append(True, np.diff(owners[order]) > 0)]
+        best = best[tried[best] > scores[owners[best]]]
+        scores[owners[best]] = tried[best]
+        for array, varied in zip(rules, variants, strict=True):
+            array[owners[best]] = varied[best]
 
     def _moves(
         self, rules: Candidates, active: Integers, random: np.random.Generator
@@ -57,6 +65,7 @@ class Climber:
         for slot in reversed(slots):
             for end in (0, 1):
                 yield self._bounds(rules, active, slot, end)
+        yield self._turned(rules, active)
         for end in (0, 1):
             yield self._periods(rules, active, end)
         for slot in slots:
@@ -98,6 +107,17 @@ class Climber:
         period[:] = period % space.cycle if space.recurring else period.clip(0, size)
         usable = np.flatnonzero(bool(space.recurring) | (period[:, 0] < period[:, 1]))
         return owners[usable], variants.take(usable)
+
+    def _turned(self, rules: Candidates, active: Integers) -> Move:
+        """The first THEN condition exchanged with each WHEN condition that may be a target."""
+        able = (rules.sides == WHEN) & self.space.is_target[rules.features]
+        at, slot = np.nonzero(able[active])
+        owners, each = active[at], np.arange(len(at))
+        variants = rules.take(owners)
+        then = (variants.sides == THEN).argmax(axis=1)
+        for array in variants[:3]:
+            array[each, slot], array[each, then] = array[each, then], array[each, slot]
+        return owners, variants
 
     def _without(self, rules: Candidates, active: Integers, slot: int) -> Move:
         sides = rules.sides[active]

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whenthen.counting.bits import Pairing
 from whenthen.counting.index import Batch, RangeIndex
@@ -39,7 +40,7 @@ class Candidates(NamedTuple):
 
     def take(self, rules: Integers | slice) -> "Candidates":
         """Some of the rules."""
-        return Candidates(*(array[rules] for array in self))
+        return Candidates._make(array[rules] for array in self)
 
     @classmethod
     def join(cls, parts: Sequence["Candidates"]) -> "Candidates":
@@ -94,7 +95,7 @@ class Space:
         batch = Batch(self.vector[rules.features], rules.lows, rules.highs, rules.sides)
         if self.recurring:
             scope = (len(self.index.values) - 1, rules.period[:, 0], rules.period[:, 1], SCOPE)
-            batch = Batch(*(_appended(*pair) for pair in zip(batch, scope, strict=True)))
+            batch = Batch._make(map(_appended, batch, scope))
         return self.index.tally(pairing, batch, self.windows(rules.period)[:, None])[:, 0]
 
     def windows(self, period: Integers) -> Integers:
@@ -102,7 +103,7 @@ class Space:
         if self.recurring:
             return np.tile([0, len(self.axis)], (len(period), 1))
         if self._repeats_an_hour:
-            times = self.axis.timeline[period - [0, 1]]
+            times = self.axis.timeline[period - np.array([0, 1])]
             return np.stack(self.axis.rows_between(times[:, 0], times[:, 1]), axis=1)
         return period
 
@@ -116,10 +117,10 @@ class Space:
         return bins.between(variable, low, math.nextafter(high, math.inf) + 0.0)
 
 
-def _appended(slots: Floats | Integers, extra: object) -> Floats | Integers:
+def _appended(slots: NDArray[Any], extra: object) -> NDArray[Any]:
     wider = np.empty((len(slots), slots.shape[1] + 1), dtype=slots.dtype)
     wider[:, :-1], wider[:, -1] = slots, extra
-    return wider  # type: ignore[return-value]
+    return wider
 
 
 def _features(vectors: Vectors, options: SegmentOptions) -> list[Feature]:
@@ -148,4 +149,5 @@ def _intervals(table: Table, column: str | None) -> Integers | None:
     runs = table.frame[column].rle().struct.unnest()
     ends = runs["len"].cum_sum().to_numpy().astype(np.int64)
     named = runs["value"].is_not_null().to_numpy()
-    return np.stack([ends - runs["len"].to_numpy(), ends], axis=1)[named | ~named.any()]
+    rows = np.stack([ends - runs["len"].to_numpy(), ends], axis=1)
+    return rows[named] if named.any() else rows

@@ -74,8 +74,11 @@ def _niapy(
         except KeyError:
             names = import_extra("niapy.algorithms.basic", "niapy").__all__
             raise unknown("algorithm", algorithm, ["pso", "de", *names]) from None
-    if not hasattr(algorithm, "run_task"):
+    if not hasattr(algorithm, "run_iteration"):
         raise WhenThenError("--algorithm must be pso, de, or a NiaPy algorithm or its name.")
     algorithm = copy.deepcopy(algorithm)
     algorithm.rng = np.random.default_rng(seed)
-    algorithm.run_task(tasks.Task(problem=Problem(dimension, 0, 1), max_evals=evaluations))
+    algorithm.run(tasks.Task(problem=Problem(dimension, 0, 1), max_evals=evaluations))
+    # Off the main thread, NiaPy keeps an error to itself.
+    if algorithm.bad_run():
+        raise algorithm.exception

@@ -1,0 +1,31 @@
+"""The kernels' tests again, with bounds checked and with the compiler off."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parents[1]
+CHOSEN = [
+    "counting/test_kernels.py",
+    "search/test_lagged.py::test_word_edges",
+    "search/test_lagged.py::test_the_paper_convention_equals_the_twin",
+    "search/test_lagged.py::test_long_tables_equal_the_twin[even]",
+    "search/test_segments.py::test_the_papers_fitness_equals_the_twin",
+]
+
+
+@pytest.mark.parametrize("mode", ["NUMBA_BOUNDSCHECK", "NUMBA_DISABLE_JIT"])
+def test_kernels_pass_in_another_mode(mode, request):
+    # Checked kernels need a cache of their own, which Numba would not tell from the usual one.
+    cache = request.config.cache.mkdir("checked-kernels")
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *CHOSEN],
+        cwd=TESTS,
+        env=os.environ | {mode: "1", "NUMBA_CACHE_DIR": str(cache)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-3000:]
