@@ -3,13 +3,15 @@
 import inspect
 import os
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from whenthen.data.load import Data, load
 from whenthen.data.prepared import prepared
 from whenthen.data.summary import headline
 from whenthen.data.table import Table
+from whenthen.fleet.guard import one_unit, unit_column
+from whenthen.fleet.units import is_folder
 from whenthen.options import (
     CheckOptions,
     ExplainOptions,
@@ -19,7 +21,7 @@ from whenthen.options import (
     ReadOptions,
     SegmentOptions,
 )
-from whenthen.rules.ruleset import Rules, RuleSet
+from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.tasks import Runner, running, tell
 
 Call = TypeVar("Call", bound=Callable[..., Any])
@@ -102,9 +104,16 @@ def check(rules: Rules, data: Data, **options: Any) -> RuleSet:
     """
     from whenthen.judge import recount
 
-    chosen = CheckOptions.build(options)
-    with running(chosen.threads) as runner:
-        return recount.check(*_together(rules, data, chosen), runner)
+    chosen, given = CheckOptions.build(options), gather(rules)
+    if chosen.by is None:
+        data, by = unit_column(given, data, chosen)
+        chosen = replace(chosen, by=by)
+    with running(chosen.threads, chosen.scheduler) as runner:
+        if chosen.by or is_folder(data):
+            from whenthen.fleet import recount as fleet
+
+            return fleet.check(given, data, replace(chosen, scheduler=None), runner)
+        return recount.check(*_together(given, data, chosen), runner)
 
 
 @_taking(ExplainOptions)
@@ -137,12 +146,18 @@ def _mined(
     miner: Callable[[Table, Options, Runner], RuleSet], data: Data, options: Options
 ) -> RuleSet:
     with running(options.threads, options.scheduler) as runner:
+        options = replace(options, scheduler=None)  # Options travel with tasks; a client cannot.
+        if options.by or is_folder(data):
+            from whenthen.fleet import miner as fleet
+
+            return fleet.mine(miner, data, options, runner)
         return miner(_told(load(data, options)), options, runner)
 
 
 def _together(rules: Rules, data: Data, options: ReadOptions) -> tuple[RuleSet, Table]:
     """The rules, and the data prepared as theirs was."""
-    given, table = prepared(rules, data, options)
+    loose = gather(rules)
+    given, table = prepared(loose, one_unit(loose, data, options), options)
     return given, _told(table)
 
 

@@ -289,6 +289,17 @@ class ExplainOptions(CountOptions):
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class WatchOptions(ReadOptions):
+    """Options of a watch."""
+
+    episodes: bool = option(False, SWITCH, "Alert once an episode, not at each row of it.")
+    status: bool = option(False, SWITCH, "Add an event when a rule stops or resumes holding.")
+    step: Span | None = option(
+        None, _one("DURATION"), "The time between rows; by default, worked out from them."
+    )
+
+
 def weights_from(given: Any, defaults: Mapping[str, float]) -> dict[str, float]:
     """The default weights, with the user's laid over them."""
     weights = dict(defaults)
@@ -308,7 +319,7 @@ def _read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     except (OSError, ValueError, TypeError) as error:
         raise WhenThenError(f"Cannot read the settings file {path}: {error}") from None
     stored = {name.replace("-", "_"): value for name, value in stored.items()}
-    kinds = (MineOptions, LaggedOptions, SegmentOptions, ExplainOptions)
+    kinds = (MineOptions, LaggedOptions, SegmentOptions, ExplainOptions, WatchOptions)
     known = {declared.name for kind in kinds for declared in fields(kind)}
     for name in stored.keys() - known:
         raise unknown("setting", name, sorted(known))

@@ -145,7 +145,7 @@ def test_defaults_admit_no_rule_seen_in_under_ten_pairs(rows):
     assert all(rule.counts.both >= 10 for rule in rules)
 
 
-@pytest.mark.parametrize("limit", [{"max_rules": 20}, {"max_patterns": 150}], ids=str)
+@pytest.mark.parametrize("limit", [{"max_rules": 20}, {"max_patterns": 80}], ids=str)
 def test_a_limit_keeps_the_shortest_rules_and_says_so(limit):
     log = random_log(1, 200, flow=False)
     rules = mine_lagged(frame_of(log), cuts=CUTS, **LOOSE, **limit)

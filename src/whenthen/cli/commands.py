@@ -19,6 +19,7 @@ from whenthen.cli.flags import (
     with_flags,
 )
 from whenthen.cli.results import Destination
+from whenthen.cli.watch import watch
 from whenthen.options import (
     CheckOptions,
     ExplainOptions,
@@ -84,6 +85,7 @@ _miner(
 )
 _judge("explain", ExplainOptions, "Which conditions matter, and how steady each rule is.")
 _judge("check", CheckOptions, "Recount rules on any data.")
+app.command()(watch)
 
 
 @app.command()

@@ -39,19 +39,23 @@ class Destination:
         self, call: Callable[..., Any], data: Any, options: dict[str, Any], *rules: Any
     ) -> None:
         """Make the call and deliver its rules."""
+        reading = {f.name: options[f.name] for f in fields(ReadOptions) if f.name in options}
+        shown = self.path is not None and self.path.suffix.lower() in SHOWN_FILES
+        if shown and any(map(_is_stream, self.inputs)):
+            from whenthen.data.raw import read_raw
+
+            # Charts need the data again, and a stream can be read only once.
+            data = read_raw(data, ReadOptions.build(reading))
         result = call(*rules, data, **options)
         for note in result.notes:
             streams.note(note)
         if self.path is not None:
-            if self.path.suffix.lower() in RULE_FILES:
-                result.save(self.path)
-            else:
+            if shown:
                 from whenthen.show import files
 
-                reading = {
-                    f.name: options[f.name] for f in fields(ReadOptions) if f.name in options
-                }
                 files.write(result, data, self.path, reading)
+            else:
+                result.save(self.path)
             streams.note(f"Wrote {self.path}.")
         if self.json:
             streams.write(result.json_parts())
@@ -59,3 +63,7 @@ class Destination:
             from whenthen.show import terminal
 
             streams.write(terminal.rules(result, screen=terminal.Screen.of(sys.stdout)))
+
+
+def _is_stream(name: str) -> bool:
+    return name == "-" or Path(name).is_fifo()

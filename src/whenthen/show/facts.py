@@ -4,6 +4,7 @@ A rule file may have been edited by hand, so a detail of the wrong form counts a
 """
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, Literal
 
 import msgspec
@@ -24,6 +25,14 @@ class Alarms(msgspec.Struct, frozen=True):
     caught: int
     alarms: int
     false_alarms: int
+
+
+class Unit(msgspec.Struct, frozen=True):
+    """How a rule fared in one unit of a fleet."""
+
+    unit: str | int | float | bool | None
+    counts: dict[str, int] | None = None
+    holds: bool | None = None
 
 
 def _form(name: str, shares: str, **others: Any) -> Any:
@@ -60,6 +69,8 @@ _Explanation = _form(
 
 def detail(details: Mapping[str, Any], name: str, form: Any) -> Any:
     """A detail or setting in the form given, or None. Text is made printable."""
+    if details.get(name) is None:
+        return None
     try:
         value = msgspec.convert(details.get(name), form | None)
     except msgspec.ValidationError:
@@ -69,8 +80,12 @@ def detail(details: Mapping[str, Any], name: str, form: Any) -> Any:
 
 def counts(rule: Rule, name: str) -> Counts | None:
     """A detail that holds counts: `recent`, `holdout` or `earlier`."""
-    found = detail(rule.details, name, dict[str, int]) or {}
-    return Counts(**found) if found.keys() == set(Counts._fields) else None
+    return as_counts(detail(rule.details, name, dict[str, int]))
+
+
+def as_counts(found: Mapping[str, int] | None) -> Counts | None:
+    """Counts from their JSON form, if all five are there."""
+    return Counts(**found) if found and found.keys() == set(Counts._fields) else None
 
 
 def own_counts(rule: Rule) -> Counts | None:
@@ -116,7 +131,9 @@ def evidence(rule: Rule) -> str:
         if expected is None
         else f"{percent(expected)} expected anyway"
     )
-    rows = listed([f"{tally.both:,} of {counted(tally.when, 'row')}", episodes(rule)])
+    # Episodes go with `counts`, which for a recent rule cover more than the rows named here.
+    apart = episodes(rule) and episodes(rule) + " in the whole log" * (tally is not rule.counts)
+    rows = listed([f"{tally.both:,} of {counted(tally.when, 'row')}", apart])
     return f"Held {percent(tally.confidence)}{likely} against {anyway}: {rows}."
 
 
@@ -133,11 +150,20 @@ def is_confirmed(rule: Rule) -> bool:
 
 def is_explained(rule: Rule) -> bool:
     """Whether the rule has a whole explanation, in the form that `explain` gives."""
+    if "criticality" not in rule.details:
+        return False
     try:
         msgspec.convert(dict(rule.details), _Explanation)
     except msgspec.ValidationError:
         return False
     return True
+
+
+def is_timed(rule: Rule) -> bool:
+    """Whether the rule's moments are times, not row numbers."""
+    starts = [part["start"] for part in rule.profile[:1]] if is_explained(rule) else []
+    moments = [*starts, *(rule.period or ()), rule.since]
+    return any(isinstance(moment, str | datetime) for moment in moments)
 
 
 def remarks(rule: Rule, settings: Mapping[str, Any]) -> list[str]:

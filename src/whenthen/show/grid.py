@@ -1,9 +1,8 @@
-"""A table of text, written for a terminal, Markdown, LaTeX or HTML. Its text stays text."""
+"""A table of text, written for a terminal, Markdown or LaTeX. Its text stays text."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 
 from whenthen.rules.condition import printable
 
@@ -109,19 +108,3 @@ class Grid:
             r"\end{longtable}",
         ]
         return "\n".join(lines) + "\n"
-
-    def html(self) -> str:
-        """A plain table with a caption."""
-
-        def row(tag: str, cells: Sequence[str]) -> str:
-            sides = ["left" if side == "l" else "right" for side in self.align]
-            return "".join(
-                f'<{tag} style="text-align:{side}">{escape(printable(cell))}</{tag}>'
-                for cell, side in zip(cells, sides, strict=True)
-            )
-
-        body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in self.rows)
-        return (
-            f'<table><caption style="text-align:left">{escape(self.title)}</caption>'
-            f"<thead><tr>{row('th', self.header)}</tr></thead><tbody>{body}</tbody></table>"
-        )

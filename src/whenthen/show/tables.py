@@ -55,6 +55,22 @@ def criticality(rule: Rule) -> Grid:
     return Grid("Criticality", [*header, "held without it"], "lrlrrrrr", rows)
 
 
+def without(rule: Rule) -> Grid:
+    """What the rule comes to with each WHEN condition left out."""
+    rows = [
+        ["with every condition", percent(rule.confidence), whole(rule.counts and rule.counts.when)]
+    ]
+    rows += [
+        [f"without {entry['condition']}", percent(rest["confidence"]), whole(rest["when"])]
+        for entry in rule.criticality
+        if (rest := entry["without"])
+    ]
+    whole_log = rule.since is not None and not rule.period
+    return Grid(
+        "", ["over the whole log" if whole_log else "the rule", "held", "of rows"], "lrr", rows
+    )
+
+
 def window_names(rule: Rule) -> tuple[str, ...]:
     """What the three windows are: the period moved back and forth, or thirds of the data."""
     return WINDOWS if rule.period and not rule.details.get("note") else THIRDS
@@ -100,6 +116,19 @@ def profile(rule: Rule) -> Grid:
 def explanation(rule: Rule) -> list[Grid]:
     """The criticality, stability and profile of a rule; none if it is not explained."""
     return [criticality(rule), stability(rule), profile(rule)] if facts.is_explained(rule) else []
+
+
+def units(rule: Rule) -> Grid:
+    """How the rule fared in each unit of a fleet."""
+    rows = [
+        [
+            *(str(unit.unit), "yes" if unit.holds else "no", facts.held(tally)),
+            *(percent(tally and tally.base_rate), decimal(tally and tally.lift, 2)),
+        ]
+        for unit in facts.detail(rule.details, "units", list[facts.Unit]) or ()
+        for tally in [facts.as_counts(unit.counts)]
+    ]
+    return Grid("Units", ["unit", "holds", "confidence", "base rate", "lift"], "llrrr", rows)
 
 
 def columns(described: Mapping[str, Any]) -> Grid:

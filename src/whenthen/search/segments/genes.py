@@ -12,6 +12,7 @@ from whenthen.counting.ranges import THEN, WHEN
 from whenthen.search.segments.space import Candidates, Space
 
 HEAD, EACH = 4, 4
+PROBE_LENGTHS = (0.05, 0.1, 0.2)
 CLOCK_MARKS = {"day": 96, "week": 168}
 
 
@@ -46,6 +47,17 @@ class Decoder:
         kinds = (space.family, space.is_target, space.numeric, self._sizes, self._grids)
         _decode(genes, *kinds, extremes, self.max_when, whole, real)
         return Candidates(whole[0], real[0], real[1], whole[1], period), real[2]
+
+    def probes(self, count: int, random: np.random.Generator) -> Floats:
+        """Random particles for plain rules: one narrow range on each side, in a short period."""
+        genes = random.random((count, self.dimension))
+        length = random.choice(PROBE_LENGTHS, count)
+        genes[:, 0] *= 1 - length
+        genes[:, 1], genes[:, 2:HEAD] = genes[:, 0] + length, 0
+        lows, highs = genes[:, HEAD + 2 :: EACH], genes[:, HEAD + 3 :: EACH]
+        lows[:, self.space.numeric] = 0.15 + 0.55 * lows[:, self.space.numeric]
+        highs[:] = lows + 0.15
+        return genes
 
     def periods(self, genes: Floats) -> Integers:
         """The period that each pair of genes stands for."""

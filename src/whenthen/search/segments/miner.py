@@ -26,6 +26,7 @@ from whenthen.tasks import Runner
 
 RESTARTS = 8
 STARTS = 24
+PROBES, PROBE_ROUNDS = 1000, 3
 DEFAULT_RULES = 36
 DEFAULT_CONFIDENCE = 0.6
 PODIUM, LEAST_FOCUS, LEAST_STANDING = 3, 0.5, 0.1
@@ -156,6 +157,10 @@ def _swarm(search: Search, task: Task) -> Scored:
     optimise(
         options.algorithm, score, decoder.dimension, options.population, task.evaluations, task.seed
     )
+    random = np.random.default_rng(task.seed)
+    # A swarm drifts to broad rules, so narrow ones are tried as starting points too.
+    for _ in range(PROBE_ROUNDS * task.local):
+        score(decoder.probes(min(task.evaluations, PROBES), random))
     tried = Scored.join(seen)
     if evidence is None:
         return tried
@@ -166,7 +171,7 @@ def _swarm(search: Search, task: Task) -> Scored:
     climber = Climber(
         space, lambda some: sought(evidence, some, space.count(some, pairing)), decoder.max_when
     )
-    rules = climber.climb(starts, np.random.default_rng(task.seed))
+    rules = climber.climb(starts, random)
     counts = space.count(rules, pairing)
     return Scored(rules, np.full(len(counts), task.lag), counts, evidence(rules, counts))
 

@@ -1,0 +1,108 @@
+"""The log on even steps, split into blocks for the search and blocks kept from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whenthen.counting.jit import Floats, Integers
+from whenthen.data.axis import TimeAxis
+from whenthen.judge.chance import Flags
+from whenthen.rules.durations import DAY
+
+MOST_BLOCKS, LEAST_BLOCKS, LEAST_BLOCK_ROWS = 40, 8, 60
+MOST_SEARCH_SLOTS = 25_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Slots one step apart, so that a lag is an offset. Long gaps are closed up in part.
+
+    Even blocks are searched and odd blocks held out. A pair belongs to its outcome's block.
+    """
+
+    row: Integers  # The row in each slot, or -1.
+    block: Integers
+    clocks: tuple[Integers, ...]  # Ways to group slots by the calendar, finest first.
+    day: float | None  # Steps in a day.
+
+    @classmethod
+    def of(cls, axis: TimeAxis, longest_lag: int, seed: int) -> "Grid":
+        """The grid of an axis."""
+        row = _rows(axis, longest_lag)
+        pairs = min(max(len(axis) // LEAST_BLOCK_ROWS, LEAST_BLOCKS), MOST_BLOCKS) // 2
+        # Uneven lengths keep the blocks from falling in step with a cycle.
+        lengths = np.random.default_rng(seed).uniform(0.75, 1.25, pairs).repeat(2)
+        ends = np.cumsum(lengths) / lengths.sum() * len(axis)
+        nearest = np.maximum.accumulate(row)
+        block = np.searchsorted(ends[:-1], nearest, side="right")
+        day = DAY / axis.step_seconds if axis.kind == "clock" and axis.step_seconds else None
+        return cls(row, block, tuple(groups[nearest] for groups in _clocks(axis)), day)
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @property
+    def searched(self) -> Flags:
+        """The slots whose outcomes the search may see."""
+        return np.asarray(self.block % 2 == 0)
+
+    def lay(self, values: Floats) -> Floats:
+        """A vector of the table, slot by slot."""
+        return (
+            values
+            if len(values) == len(self) and self.row.min() >= 0
+            else np.where(self.row >= 0, values[self.row], np.nan)
+        )
+
+    def search_slots(self, usable: Flags) -> Integers:
+        """The usable searched slots, thinned evenly if they are more than a search needs."""
+        slots = np.flatnonzero(usable & self.searched)
+        return slots[:: 1 + len(slots) // (MOST_SEARCH_SLOTS + 1)]
+
+    def clock_groups(self, slots: Integers, each: int) -> Integers | None:
+        """The finest calendar grouping in which these slots average `each` to a group."""
+        for groups in self.clocks:
+            if len(slots) >= each * np.count_nonzero(np.bincount(groups[slots])):
+                return groups
+        return None
+
+
+def _rows(axis: TimeAxis, longest_lag: int) -> Integers:
+    if axis.regular:
+        return np.arange(len(axis))
+    gaps = np.diff(axis.ticks) / axis.step
+    longest = longest_lag + 2
+    while longest > 2 and np.minimum(gaps, longest).sum() > 3 * len(axis):
+        longest //= 2
+    # Whole steps go, so that the rows after a gap keep their place within the step.
+    position = np.cumsum(np.append(0, gaps - np.maximum(0, np.floor(gaps) - longest)))
+    slots, first = np.unique(np.floor(position + 0.5).astype(np.int64), return_index=True)
+    row = np.full(slots[-1] + 1, -1)
+    row[slots] = first
+    return row
+
+
+def _clocks(axis: TimeAxis) -> list[Integers]:
+    if axis.wall is None or axis.step_seconds is None:
+        return []
+    if axis.kind == "months":
+        return [axis.ticks % 12]
+    seconds = axis.cycle_seconds("week")
+    weekday, of_day = (seconds // DAY).astype(np.int64), seconds % DAY
+    if axis.step_seconds >= DAY:
+        return [weekday]
+    finest, weekend = max(axis.step_seconds, 1), weekday >= 5
+    groupings = []
+    for days, width in [
+        (weekday, finest),
+        (weekend, finest),
+        (0, finest),
+        (weekend, 1800),
+        (0, 7200),
+    ]:
+        if width >= finest:
+            phases = int(np.ceil(DAY / width))
+            groupings.append(
+                days * phases + ((of_day + finest / 2) // width).astype(np.int64) % phases
+            )
+    return groupings

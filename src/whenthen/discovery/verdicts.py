@@ -1,0 +1,138 @@
+"""A grown rule on trial: its test on the held-out slots, and why it may have failed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from whenthen.counting.jit import Floats, Integers
+from whenthen.discovery.baseline import Baseline, chances, earlier, own_past, strata, usual
+from whenthen.discovery.space import Draft, Space, inside
+from whenthen.judge import chance
+from whenthen.tasks import stop_if_cancelled
+
+LEAST_EPISODES = 5
+PHASE_ROWS = 6
+
+
+class Finding(NamedTuple):
+    """What the trial showed. `doubt` is the likeliest reason, should the rule fail."""
+
+    draft: Draft
+    p_value: float
+    expected: float
+    interval: tuple[float, float]
+    doubt: str
+
+
+def judge(space: Space, drafts: list[Draft]) -> list[Finding]:
+    """The findings on some drafts of one target."""
+    baseline = Baseline(space.targets[drafts[0].target], space.grid)
+    return [_Case(space, baseline, draft).finding() for draft in drafts]
+
+
+class _Case:
+    """A draft's observed pairs, by the slots of their outcomes."""
+
+    def __init__(self, space: Space, baseline: Baseline, draft: Draft) -> None:
+        stop_if_cancelled()
+        self.space, self.grid, self.baseline, self.draft = space, space.grid, baseline, draft
+        self.outcome = np.where(baseline.seen, inside(baseline.codes, *draft.then), np.nan)
+        self._select(draft.window)
+
+    def _select(self, window: tuple[int, int]) -> None:
+        lag = self.draft.lag
+        slots = np.arange(window[0] + lag, min(window[1] + lag, len(self.grid)))
+        self.slots = slots[self.baseline.seen[slots] & (self.grid.row[slots - lag] >= 0)]
+        self.fires = self.space.fires(self.draft.when, self.slots - lag)
+        self.hits = self.outcome[self.slots]
+        self.classes = strata(self.baseline.forecast(lag, self.slots))
+        self.likely = chances(self.hits, self.classes)
+
+    def finding(self) -> Finding:
+        p_value, repeats = self._test()
+        draft = self.draft
+        if draft.window != (0, len(self.grid)):
+            draft = draft._replace(window=self._sharpened())
+            self._select(draft.window)
+        fired = self.slots[self.fires]
+        episodes = chance.episode_numbers(fired, repeats)
+        held_out = len(np.unique(episodes[~self.grid.searched[fired]]))
+        interval = chance.confidence_interval(self.hits[self.fires], episodes)
+        expected = float(self.likely[self.fires].mean())
+        if held_out < LEAST_EPISODES or self.hits[self.fires].mean() <= expected:
+            p_value = 1.0
+        return Finding(draft, p_value, expected, interval, self._doubt(expected, held_out))
+
+    def _test(self) -> tuple[float, float]:
+        """The p value on the held-out pairs, and how many of them count as one.
+
+        Every control is fitted on those pairs alone. Taking out each block's mean removes all
+        that is slow enough to be shared with the searched blocks, and pairs near a block's edge
+        are left out.
+        """
+        lag, block = self.draft.lag, self.grid.block
+        kept = np.flatnonzero(~self.grid.searched[self.slots])
+        if len(kept) < 20 or not self.fires[kept].any():
+            return 1.0, 1.0
+        slots = self.slots[kept]
+        own = own_past(self.outcome, (0,), (8,)).take(earlier(slots, lag), axis=1)
+        likely = chances(self.hits[kept], self.classes[kept])
+        series = np.vstack(
+            [self.fires[kept], self.hits[kept], likely, own, self.baseline.known(lag, slots)]
+        )
+        cycles = [groups[slots] for groups in self.baseline.cycles(slots, PHASE_ROWS)]
+        when, then = chance.residuals(series, [*cycles, block[slots]])
+        repeats = chance.association(when, then).repeats
+        edge = int(repeats / 2)
+        inner = block[(slots - edge).clip(0)] == block[(slots + edge).clip(0, len(block) - 1)]
+        phases = sum(np.count_nonzero(np.bincount(groups)) for groups in cycles)
+        spent = ((len(series) - 2) * repeats + phases) / len(slots)
+        return chance.p_value(when[inner], then[inner], spent), repeats
+
+    def _sharpened(self) -> tuple[int, int]:
+        """The window with its ends placed on all the data. The search saw only every other block."""
+        (first, last), lag, size = self.draft.window, self.draft.lag, len(self.grid)
+        reach = size // (int(self.grid.block[-1]) + 1)
+        slots = np.arange(max(0, first - reach), min(last + reach, size - lag))
+        fired = slots[self.space.fires(self.draft.when, slots) & self.baseline.seen[slots + lag]]
+        # Each firing counts for the window if it does better than halfway from chance to the rule.
+        halfway = (self.hits[self.fires].mean() + self.likely[self.fires].mean()) / 2
+        gains = np.append(0, np.cumsum(self.outcome[fired + lag] - halfway))
+        if first > 0 and (near := np.searchsorted(fired, first + reach)):
+            first = int(fired[gains[:near].argmin()])
+        if last < size and (near := np.searchsorted(fired, last - reach)) < len(fired):
+            last = int(fired[near + gains[near + 1 :].argmax()]) + 1
+        return (first, last) if first < last else self.draft.window
+
+    def _doubt(self, expected: float, held_out_episodes: int) -> str:
+        base, fires = self.hits.mean(), self.fires
+        gain = self.hits[fires].mean() - base
+        clock = self.grid.clock_groups(self.slots, 12)
+        for groups in self.baseline.cycles(self.slots, 12):
+            by_phase = usual(self.outcome, groups, self.slots)[self.slots[fires]].mean()
+            if by_phase - base >= gain / 2 > 0 and _recurs(groups[self.slots]):
+                return self._clock_name() if groups is clock else "a cycle that both follow"
+        if held_out_episodes < LEAST_EPISODES:
+            return "too few episodes"
+        if expected - base >= 0.75 * gain:
+            return "its own past predicts it"
+        return "faded later" if _faded(fires, self.hits - self.likely) else "no better than chance"
+
+    def _clock_name(self) -> str:
+        return "time of day" if (self.grid.day or 0) > 1 else "the calendar"
+
+
+def _recurs(groups: Integers) -> bool:
+    """Whether the groups come round again; in a log of a few hours they are only stretches."""
+    visits = 1 + np.count_nonzero(np.diff(groups))
+    return bool(visits >= 1.5 * np.count_nonzero(np.bincount(groups)))
+
+
+def _faded(fires: chance.Flags, surprise: Floats) -> bool:
+    """Whether a rule stood out in the first half of its pairs and was gone in the last third."""
+    half, third = len(fires) // 2, 2 * len(fires) // 3
+    if not (fires[:half].any() and fires[third:].any()):
+        return False
+    early, late = (surprise[part][fires[part]].mean() for part in (slice(half), slice(third, None)))
+    strong = chance.association(fires[:half] - fires[:half].mean(), surprise[:half]).z >= 4
+    return bool(strong and late < early / 4)

@@ -1,0 +1,38 @@
+"""Keeping a fleet from being read as one log."""
+
+from whenthen.data.load import Data
+from whenthen.data.preparation import given_options
+from whenthen.data.raw import read_raw
+from whenthen.data.table import Table
+from whenthen.errors import WhenThenError
+from whenthen.fleet.units import is_folder
+from whenthen.options import CheckOptions, ReadOptions
+from whenthen.rules.rule import Rule
+from whenthen.rules.ruleset import RuleSet
+
+
+def unit_column(
+    rules: RuleSet | list[Rule], data: Data, options: ReadOptions
+) -> tuple[Data, str | None]:
+    """The data, and the column that named the rules' units if it names several here.
+
+    Data that had to be read comes back as its cells, since a pipe cannot be read twice.
+    """
+    by = rules.settings.get("by") if isinstance(rules, RuleSet) else None
+    if not isinstance(by, str) or is_folder(data):
+        return data, None
+    if not isinstance(data, Table):
+        data = read_raw(data, CheckOptions(**given_options(options), by=by))
+    return data, by if by in data.frame and data.frame[by].drop_nulls().n_unique() > 1 else None
+
+
+def one_unit(rules: RuleSet | list[Rule], data: Data, options: ReadOptions) -> Data:
+    """The data, for a job that follows one timeline; an error if it is a fleet."""
+    data, by = unit_column(rules, data, options)
+    if by or is_folder(data):
+        what = f"The column {by!r} names several units" if by else f"{data} is a folder of units"
+        raise WhenThenError(
+            f"{what}, and this follows one unit through time. Give one unit's rows, or use "
+            "`check` for every unit's counts."
+        )
+    return data

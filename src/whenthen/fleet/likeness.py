@@ -1,0 +1,151 @@
+"""Merging rules with learned bounds: those that say nearly the same in different units."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from statistics import median_low
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from whenthen.data.matching import Floats, Vectors
+from whenthen.data.table import Table
+from whenthen.rules.condition import Condition
+from whenthen.rules.rule import Moment, Rule
+from whenthen.rules.ruleset import RuleSet
+
+NEAR_BOUND = 0.5
+"""In standard deviations of the variable."""
+NEAR_LAG = 0.25
+"""As a share of the lag; one step is always near."""
+NEAR_PERIOD = 0.5
+"""As a share of the period's length, at each end."""
+
+
+class Proposal(NamedTuple):
+    """A unit's rule as a point. Like rules have one `shape` and lie within `reach` of it."""
+
+    rule: Rule
+    rank: int
+    shape: Hashable
+    point: list[float]
+    reach: list[float]
+
+
+class Proposals(NamedTuple):
+    """One unit's rules."""
+
+    rules: list[Proposal]
+    whole: bool
+
+
+def shape_of(condition: Condition) -> tuple[str, str, str, bool, bool]:
+    """A condition without its bounds: what it reads, its value, and which ends it has."""
+    low, high = np.isfinite(condition.closed_bounds).tolist()
+    return condition.column, condition.signal or "", repr((condition.eq, condition.has)), low, high
+
+
+def describe(rules: RuleSet, table: Table, limit: int) -> Proposals:
+    """A unit's best `limit` rules, ready to merge."""
+    kept, vectors = rules[:limit].compact(), Vectors(table)
+    ranged = {condition.variable for condition in kept.conditions if condition.is_range}
+    spreads = {v: float(np.nanstd(vectors.series(v).to_numpy())) for v in ranged}
+    step, proposals = table.axis.step_seconds or 1, []
+    for rank, rule in enumerate(kept):
+        sides = [sorted(side, key=shape_of) for side in (rule.when, rule.then)]
+        places = [(rule.lag * step, step * max(1, NEAR_LAG * rule.lag))]
+        for condition in (c for side in sides for c in side if c.is_range):
+            ends = filter(np.isfinite, condition.closed_bounds)
+            places += [(end, NEAR_BOUND * spreads[condition.variable]) for end in ends]
+        for scope in filter(None, (rule.period, rule.recurring and rule.recurring[1:])):
+            start, end = map(_number, scope)
+            places += [(at, NEAR_PERIOD * abs(end - start)) for at in (start, end)]
+        scoped = (rule.period is None, rule.recurring and rule.recurring.every)
+        shape = (*(tuple(map(shape_of, side)) for side in sides), scoped)
+        point, reach = map(list, zip(*places, strict=True))
+        proposals.append(Proposal(rule, rank, shape, point, reach))
+    return Proposals(proposals, len(kept) == len(rules))
+
+
+def _number(moment: Moment) -> float:
+    if isinstance(moment, datetime):
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return moment
+
+
+class LikePool:
+    """The units' rules so far, by shape."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit, self.whole = limit, True
+        self._shapes: dict[Hashable, list[tuple[str, Proposal]]] = {}
+
+    def add(self, unit: str, proposals: Proposals) -> None:
+        """Take in one unit's rules."""
+        self.whole &= proposals.whole
+        for proposal in proposals.rules:
+            self._shapes.setdefault(proposal.shape, []).append((unit, proposal))
+
+    def merged(self, step_seconds: float | None) -> RuleSet:
+        """One rule for each group of like ones: confirmed first, then those that most units found.
+
+        The rule is one that a unit found, never an average, so that its verdict is its own.
+        """
+        groups = [group for members in self._shapes.values() for group in _groups(members)]
+        groups.sort(
+            key=lambda group: (
+                _standing(group[0][1]),
+                -len(group),
+                median_low(proposal.rank for _, proposal in group),
+            )
+        )
+        self.whole &= len(groups) <= self.limit
+        rules = RuleSet.of(map(_speaker, groups[: self.limit]), step_seconds=step_seconds)
+        if not len(rules):
+            return replace(rules, frame=rules.frame.with_columns(found_in=pl.lit(0, pl.Int64)))
+        return rules
+
+
+def _standing(proposal: Proposal) -> tuple[bool, bool]:
+    details = proposal.rule.details
+    return bool(details.get("hidden")), details.get("verdict") != "confirmed"
+
+
+def _groups(members: list[tuple[str, Proposal]]) -> Iterator[list[tuple[str, Proposal]]]:
+    """Rules of one shape in groups, each with the best standing first and one rule to a unit."""
+    points = np.array([proposal.point for _, proposal in members])
+    reach = np.array([proposal.reach for _, proposal in members])
+    # A group grows from the most typical rule left, so that an odd one cannot split the rest.
+    oddness = _distances(points, reach)
+    order = sorted(range(len(members)), key=lambda at: (_standing(members[at][1]), oddness[at]))
+    left = np.array(order)
+    while len(left):
+        near = (np.abs(points[left] - points[left[0]]) <= reach[left[0]]).all(axis=1)
+        chosen: dict[str, int] = {}
+        for at in left[near].tolist():
+            chosen.setdefault(members[at][0], at)
+        yield [members[at] for at in chosen.values()]
+        left = left[~np.isin(left, list(chosen.values()))]
+
+
+def _distances(points: Floats, reach: Floats) -> list[float]:
+    """How far each point lies from the median of all."""
+    scale = np.maximum(np.median(reach, axis=0), 1e-12)
+    return list((np.abs(points - np.median(points, axis=0)) / scale).sum(axis=1))
+
+
+def _speaker(group: list[tuple[str, Proposal]]) -> Rule:
+    """Of the members with the best standing, the one nearest to the middle of the group."""
+    points, reach = zip(*((proposal.point, proposal.reach) for _, proposal in group), strict=True)
+    distances = _distances(np.array(points), np.array(reach))
+    recent = [proposal.rule.since is not None for _, proposal in group]
+    usual = 2 * sum(recent) > len(group)
+    merits = [(_standing(p), recent[n] != usual, distances[n]) for n, (_, p) in enumerate(group)]
+    unit, proposal = group[merits.index(min(merits))]
+    rule = proposal.rule
+    # These describe one unit's confidence, and would be misread beside the whole fleet's.
+    details = {k: v for k, v in rule.details.items() if k not in ("expected", "interval", "recent")}
+    if details.get("reason"):
+        details["reason"] = f"In {unit}: {details['reason']}"
+    return replace(rule, details=details | {"found_in": len(group), "source_unit": unit})

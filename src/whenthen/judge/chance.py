@@ -1,0 +1,110 @@
+"""Whether one series of yes and no tells of another by more than chance.
+
+Rows near in time are not independent, so no test here counts them as such. Series are in time
+order; where rows are left out, the rest close up.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whenthen.counting.jit import Floats, Integers
+
+Flags = NDArray[np.bool_]
+NORMAL_95 = 1.96
+
+
+class Association(NamedTuple):
+    """A sum of products in standard errors, and how many rows count as one."""
+
+    z: float
+    repeats: float
+
+
+def association(left: Floats, right: Floats) -> Association:
+    """The sum of products of two centred series, against its spread over all circular shifts.
+
+    Shifting keeps each series' own memory and cycles, so what two series share only by both
+    being slow, or by having the same period, widens the spread as much as it raises the sum.
+    """
+    rows, plain = len(left), float(left @ left) * float(right @ right)
+    if rows < 4 or plain < 1e-12:
+        return Association(0.0, 1.0)
+    size = _fast_length(rows)
+    power = np.abs(np.fft.rfft(np.stack([left, right]), size)) ** 2
+    variance = 2 * float(power[0] @ power[1]) / size / rows
+    repeats = max(1.0, variance * rows / plain)
+    return Association(float(left @ right) / math.sqrt(repeats * plain / rows), repeats)
+
+
+def residuals(series: Floats, groupings: Sequence[Integers]) -> Floats:
+    """The first two rows of (2 + controls, rows), less their groups' means and the controls."""
+    series = series - series.mean(axis=1, keepdims=True)
+    for groups in list(groupings) * min(len(groupings), 2):
+        sizes = np.maximum(np.bincount(groups), 1)
+        for row in series:
+            row -= (np.bincount(groups, row) / sizes)[groups]
+    return np.asarray(series[:2] - fit(series[2:], series[:2]) @ series[2:])
+
+
+def fit(controls: Floats, series: Floats) -> Floats:
+    """Least-squares weights of centred controls (controls, rows) for each centred series."""
+    gram = controls @ controls.T
+    ridge = 1e-7 * np.trace(gram) / max(1, len(gram)) + 1e-12
+    return np.linalg.solve(gram + ridge * np.eye(len(gram)), controls @ series.T).T
+
+
+def p_value(when: Floats, then: Floats, spent: float) -> float:
+    """The chance of so strong a link between two unrelated series of residuals.
+
+    `spent` is the share of the rows' freedom that the controls used up. Of two standard errors
+    the larger counts: that over shifts, and that from the sums over separate stretches. The
+    second keeps a few lucky episodes, or a shared stormy spell, from passing as many rows.
+    """
+    z, repeats = association(when, then)
+    if z <= 0 or spent >= 0.75:
+        return 1.0
+    sums = np.add.reduceat(when * then, np.arange(0, len(when), math.ceil(2 * repeats)))
+    z = min(z * math.sqrt(1 - spent), float(sums.sum()) / math.sqrt(float(sums @ sums)))
+    return 0.5 * math.erfc(z / math.sqrt(2))
+
+
+def passing(p_values: Floats, weights: Floats, risk: float) -> Flags:
+    """Which tests pass, with that risk that any passes falsely (Holm's weighted steps)."""
+    passed = np.zeros(len(p_values), dtype=bool)
+    while not passed.all():
+        newly = ~passed & (p_values <= risk * weights / weights[~passed].sum())
+        if not newly.any():
+            break
+        passed |= newly
+    return passed
+
+
+def episode_numbers(rows: Integers, gap: float) -> Integers:
+    """For ascending rows, the episode of each: a new one starts after a longer gap."""
+    return np.cumsum(np.diff(rows, prepend=rows[:1]) > gap)
+
+
+def confidence_interval(hits: Floats, episodes: Integers) -> tuple[float, float]:
+    """Wilson's 95% interval for the share of hits, with as many trials as the episodes are worth.
+
+    That is the number of rows if hits fall independently, and the number of episodes if each
+    hits or misses whole, or if they are too few or too alike to tell.
+    """
+    share, sizes = float(hits.mean()), np.bincount(episodes)
+    trials = len(hits) ** 2 / float(sizes @ sizes)
+    errors = np.bincount(episodes, hits - share)
+    if trials >= 10 and min(share, 1 - share) * len(hits) >= 10:
+        variance = float(errors @ errors) / len(hits) ** 2 * trials / (trials - 1)
+        trials = min(len(hits), share * (1 - share) / max(variance, 1e-300))
+    pull = NORMAL_95**2 / trials
+    middle = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half))
+
+
+def _fast_length(rows: int) -> int:
+    return min(odd << max(0, math.ceil(math.log2(rows / odd))) for odd in (1, 3, 5, 9, 15))

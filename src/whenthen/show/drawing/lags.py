@@ -1,0 +1,66 @@
+"""A rule's confidence at lags around its own."""
+
+import altair as alt
+import numpy as np
+
+from whenthen.counting.jit import Integers
+from whenthen.judge.recount import Recount
+from whenthen.rules.durations import format_steps
+from whenthen.rules.rule import Counts
+from whenthen.show.drawing import explanation, style
+from whenthen.show.drawing.style import Chart, Rows, Source
+
+LEAST, POINTS = 12, 24
+
+
+def lags_around(lag: int, longest: int) -> Integers:
+    """From 0 to at least twice a lag, with the lag itself.
+
+    The stride is a power of two, so that rules share lags and with them the costly pairings.
+
+    >>> lags_around(3, longest=8).tolist()
+    [0, 1, 2, 3, 4, 5, 6, 7, 8]
+    """
+    last = min(max(2 * lag, LEAST), longest)
+    stride = 1 << (max(last - 1, 0) // POINTS).bit_length()
+    return np.union1d(np.arange(0, last + 1, stride), [lag])
+
+
+def lag_rows(recount: Recount) -> list[Rows]:
+    """For each rule, a row for each lag, counted in its period or since its `since`."""
+    own, axis = recount.slots.lag.tolist(), recount.axis
+    grids = [lags_around(lag, axis.span) for lag in own]
+    rule = np.repeat(np.arange(len(own)), list(map(len, grids)))
+    lags = np.concatenate(grids)
+    windows = recount.windows.copy()
+    windows[:, 0] = np.maximum(windows[:, 0], recount.since).clip(max=windows[:, 1])
+    counts = recount.tally(recount.slots.take(rule)._replace(lag=lags), windows[rule, None])[:, 0]
+    delays = {lag: format_steps(lag, axis.step_seconds) for lag in set(lags.tolist())}
+    rows: list[Rows] = [[] for _ in own]
+    for at, lag, tally in zip(
+        rule.tolist(), lags.tolist(), map(Counts._make, counts.tolist()), strict=True
+    ):
+        rows[at].append(
+            {
+                "lag": lag,
+                "delay": delays[lag],
+                "own": lag == own[at],
+                "confidence": explanation.rounded(tally.confidence),
+                "base rate": explanation.rounded(tally.base_rate),
+            }
+        )
+    return rows
+
+
+def lag(source: Source, step_seconds: float | None) -> Chart:
+    """Confidence and base rate against the lag, with the rule's own lag marked."""
+    unit = "rows" if step_seconds is None else f"steps of {format_steps(1, step_seconds)}"
+    axis = alt.Axis(format=",d", tickMinStep=1, tickCount=6)
+    x = alt.X("lag:Q", title=f"lag, in {unit}", axis=axis, scale=alt.Scale(nice=False))
+    own = style.base(source).transform_filter("datum.own").encode(x=x)
+    name = own.mark_text(align="left", baseline="bottom", dx=4, dy=-4, fontSize=11)
+    return alt.layer(
+        own.mark_rule(color=style.INK, strokeWidth=0.75),
+        explanation.curves(source, x, ["confidence", "base rate"], "delay"),
+        name.encode(y=alt.value(alt.ExprRef(expr="height")), text="delay:N"),
+    )

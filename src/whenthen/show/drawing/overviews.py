@@ -1,0 +1,156 @@
+"""Many rules at a glance. A row's `rule` is that rule's place in the set."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import altair as alt
+
+from whenthen.rules.rule import Rule
+from whenthen.show import facts, words
+from whenthen.show.drawing import style
+from whenthen.show.drawing.style import Chart, Rows, Source
+
+POINTS, COLUMNS, SPANS = 2000, 12, 20
+KINDS = {"in a period": style.BLUE, "since a time": style.ORANGE, "unconfirmed": style.GREY}
+
+
+def _lift() -> Any:
+    """Colour by lift. An unconfirmed rule gets none, as its lift may be luck."""
+    scale = alt.Scale(range=list(style.LIFT_COLOURS), type="log", nice=False, interpolate="lab")
+    legend = alt.Legend(
+        gradientLength=130, gradientThickness=8, titleOrient="left", format=".3~r", tickCount=3
+    )
+    colour = alt.Color("lift:Q", scale=scale, legend=legend)
+    return alt.when("datum.doubted").then(alt.value("white")).otherwise(colour)
+
+
+def _named(at: int, rule: Rule) -> dict[str, object]:
+    doubted = rule.details.get("verdict") == "unconfirmed"
+    return {"rule": at, "says": style.label(f"#{at}: {rule}"), "doubted": doubted}
+
+
+def scatter_rows(rules: Sequence[Rule]) -> Rows:
+    """A point for each rule that ever held. The best come last, to be drawn on top."""
+    return [
+        _named(at, rule)
+        | {n: round(getattr(tally, n), 6) for n in ("support", "confidence", "lift")}
+        for at, rule in enumerate(rules[:POINTS])
+        if (tally := facts.own_counts(rule)) and tally.lift and tally.support
+    ][::-1]
+
+
+def scatter(source: Source) -> Chart:
+    """Support against confidence, coloured by lift."""
+    size = alt.ExprRef(expr="width < 400 ? 45 : 70")
+    axis = alt.Axis(format="~%", tickCount=5)
+    return (
+        style.base(source)
+        .mark_circle(size=size, opacity=0.9, stroke=style.MUTED, strokeWidth=0.5)
+        .encode(
+            x=alt.X("support:Q", axis=axis),
+            y=alt.Y("confidence:Q", axis=axis, scale=alt.Scale(zero=False, domainMax=1)),
+            color=_lift(),
+            tooltip=[
+                alt.Tooltip("says:N", title="rule"),
+                *(alt.Tooltip(f"{name}:Q", format=".1%") for name in ("support", "confidence")),
+                alt.Tooltip("lift:Q", format=".2f"),
+            ],
+        )
+        .properties(height=260)
+    )
+
+
+def lead_rows(rules: Sequence[Rule]) -> Rows:
+    """For each pair of the most used columns, the best rule that leads from one to the other."""
+    best: dict[tuple[str, str], tuple[int, float]] = {}
+    uses: Counter[tuple[str, int]] = Counter()
+    for at, rule in enumerate(rules[:POINTS]):
+        if lift := (tally := facts.own_counts(rule)) and tally.lift:
+            for pair in ((a.column, b.column) for a in rule.when for b in rule.then):
+                best.setdefault(pair, (at, lift))
+                uses.update(zip(pair, (0, 1), strict=True))
+    ranked = [key for key, _ in uses.most_common()]
+    kept = [[name for name, side in ranked if side == wanted][:COLUMNS] for wanted in (0, 1)]
+    return [
+        _named(at, rules[at])
+        | {"WHEN": style.label(when), "THEN": style.label(then), "lift": round(lift, 3)}
+        | {"delay": rules[at].delay.split()[0] if rules[at].lag else "0"}
+        for (when, then), (at, lift) in best.items()
+        if when in kept[0] and then in kept[1]
+    ]
+
+
+def leads(source: Source) -> Chart:
+    """Which column leads which, with the delay in each cell."""
+    limit = alt.ExprRef(expr="clamp(width / 3, 80, 140)")
+    apart = alt.Scale(paddingInner=0.08)
+    across = alt.Axis(
+        labelAngle=-35, labelLimit=limit, labelOverlap=False, ticks=False, domain=False
+    )
+    chart = style.base(source).encode(
+        x=alt.X("THEN:N", title="follows (THEN)", axis=across, scale=apart),
+        y=alt.Y("WHEN:N", title="precedes (WHEN)", axis=alt.Axis(labelLimit=limit), scale=apart),
+        tooltip=[alt.Tooltip("says:N", title="best rule"), alt.Tooltip("lift:Q", format=".2f")],
+    )
+    dark = "!datum.doubted && luminance(scale('color', datum.lift)) < 0.22"
+    ink = alt.ExprRef(expr=f"{dark} ? 'white' : 'black'")
+    delays = chart.mark_text(color=ink, fontSize=11, limit=alt.ExprRef(expr="bandwidth('x')"))
+    return alt.layer(
+        chart.mark_rect(stroke=style.GREY, strokeWidth=0.5, cornerRadius=3).encode(color=_lift()),
+        delays.encode(text="delay:N"),
+    ).properties(height=alt.Step(28))
+
+
+def span_rows(rules: Sequence[Rule], whole: tuple[float, float] | None) -> Rows:
+    """The first rules that have a period or are recent, each against the `whole` log's span."""
+    chosen = [(at, rule) for at, rule in enumerate(rules) if is_spanned(rule)][:SPANS]
+    moments = [
+        [style.place(moment) for moment in (*(rule.period or ()), rule.since) if moment is not None]
+        for _, rule in chosen
+    ]
+    known = [place for places in moments for place in places] or [0]
+    first, last = whole or (min(known), max(known))
+    return [
+        _named(at, replace(rule, period=None, since=None))
+        | {
+            "holds": words.scope(rule),
+            "kind": _kind(rule),
+            "start": places[0] if rule.since is None else places[-1],
+            "end": places[1] if rule.period else max(last, places[0]),
+            "first": first,
+            "last": last,
+        }
+        for (at, rule), places in zip(chosen, moments, strict=True)
+    ]
+
+
+def _kind(rule: Rule) -> str:
+    if rule.details.get("verdict") == "unconfirmed":
+        return "unconfirmed"
+    return "in a period" if rule.period else "since a time"
+
+
+def is_spanned(rule: Rule) -> bool:
+    """Whether a rule belongs on the timeline."""
+    return bool(rule.period) or rule.since is not None
+
+
+def timeline(source: Source, timed: bool) -> Chart:
+    """When the rules with a period, and the recent ones, hold."""
+    chart = style.base(source).encode(y=style.lanes("says"))
+    colour = style.colours("kind", KINDS)
+    ground = chart.mark_bar(height=9, yOffset=7, color=style.PALE, aria=False)
+    bars = chart.mark_bar(height=8, yOffset=7, strokeWidth=1.5, strokeJoin="round").encode(
+        x=style.along("start", timed),
+        x2=alt.X2(field="end"),
+        color=colour,
+        stroke=style.outline(colour),
+        tooltip=[alt.Tooltip("says:N", title="rule"), *style.tips("holds")],
+    )
+    return alt.layer(
+        ground.encode(x=style.along("first", timed), x2=alt.X2(field="last")),
+        bars,
+        style.lane_names(chart, "says", 0),
+    ).properties(height=alt.Step(32))

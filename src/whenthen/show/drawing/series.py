@@ -1,0 +1,101 @@
+"""A rule on its own series: a close-up, over a strip of the whole log that moves it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+
+from whenthen.show.drawing import style
+from whenthen.show.drawing.style import Chart, Source
+from whenthen.show.drawing.traces import HELD, LANE, LINE, MISSED, SCOPE
+
+KINDS = {LANE: style.GREEN, SCOPE: style.GREY, HELD: style.BLUE, MISSED: style.VERMILION}
+STRIP = "The whole log. The framed part is enlarged above."
+
+
+def series(
+    conditions: Sequence[tuple[str, Source]],
+    outcomes: Source,
+    timed: bool,
+    whole: tuple[float, float],
+    span: tuple[float, float],
+    name: str,
+) -> Chart:
+    """A line or a lane for each condition, the outcomes, and the strip. `name` is the zoom's."""
+
+    ends: dict[str, Any] = {"domainMin": whole[0], "domainMax": whole[1]}
+
+    def near(field: str, *, drawn: bool = False) -> alt.X:
+        zoomed = alt.ExprRef(expr=f"{name}.start")
+        return style.along(field, timed, drawn=drawn, domainRaw=zoomed, **ends)
+
+    frame = alt.BrushConfig(fill=style.INK, fillOpacity=0.08, stroke=style.INK, strokeWidth=1.25)
+    zoom = alt.selection_interval(name=name, encodings=["x"], value={"x": list(span)}, mark=frame)
+    return alt.vconcat(
+        *(
+            _line(source, near("time")) if kind == LINE else _lanes(source, near("start"))
+            for kind, source in conditions
+        ),
+        _lanes(outcomes, near("start", drawn=True)),
+        _strip(outcomes, style.along("start", timed, **ends)).add_params(zoom),
+        spacing=10,
+    ).resolve_scale(color="independent", stroke="independent")
+
+
+def _runs(chart: Chart, x: alt.X, **mark: object) -> Chart:
+    """A bar for each run. Its outline keeps one that is thinner than a pixel in sight."""
+    colour = style.colours("kind", KINDS, legend=False)
+    return (
+        chart.transform_flatten(["start", "end"])
+        .mark_bar(aria=False, clip=True, strokeWidth=0.2, **mark)
+        .encode(x=x, x2=alt.X2(field="end"), color=colour, stroke=style.outline(colour))
+    )
+
+
+def _lanes(source: Source, x: alt.X) -> Chart:
+    chart = alt.Chart().encode(y=style.lanes("name"))
+    ground = chart.mark_bar(height=11, yOffset=7, color=style.PALE, aria=False)
+    return alt.layer(
+        ground.encode(x=alt.value(0), x2=alt.value("width")),
+        _runs(chart, x, height=11, yOffset=7),
+        style.lane_names(chart, "name", 0),
+        data=style.base(source).data,
+    ).properties(height=alt.Step(32))
+
+
+def _strip(source: Source, x: alt.X) -> Chart:
+    chart = style.base(source).transform_filter(f"datum.kind != '{SCOPE}'")
+    y = alt.Y("kind:N", title=None, scale=alt.Scale(domain=[HELD, MISSED], padding=0.25))
+    title = alt.Title(STRIP, fontSize=11, fontWeight="normal", color=style.MUTED, frame="group")
+    return _runs(chart, x).encode(y=y).properties(height=36, title=title)
+
+
+def _line(source: Source, x: alt.X) -> Chart:
+    def y(field: str) -> alt.Y:
+        scale = alt.Scale(zero=False, nice=False, padding=3)
+        return alt.Y(f"{field}:Q", title=None, scale=scale, axis=alt.Axis(tickCount=4))
+
+    chart = alt.Chart()
+    band = (
+        chart.transform_filter("isValid(datum.ceiling)")
+        .mark_rect(color=style.GREEN, fillOpacity=0.16, stroke=style.GREEN, strokeWidth=0.4)
+        .encode(y=y("floor"), y2="ceiling:Q")
+    )
+    # An outlined area from each bucket's least value to its greatest; with one row each, a line.
+    line = (
+        chart.transform_flatten(["time", "low", "high"])
+        .mark_area(
+            fill=style.INK,
+            stroke=style.INK,
+            strokeWidth=0.9,
+            strokeJoin="round",
+            strokeCap="round",
+            opacity=0.85,
+            clip=True,
+            aria=False,
+            invalid="break-paths-show-domains",
+        )
+        .encode(x=x, y=y("low"), y2="high:Q")
+    )
+    name = style.lane_names(chart, "name", 4).encode(y=alt.value(0))
+    return alt.layer(band, line, name, data=style.base(source).data).properties(height=88)

@@ -1,0 +1,134 @@
+"""What all charts share: colours, the time axis, labels and type."""
+
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any, Literal
+
+import altair as alt
+
+from whenthen.data.axis import EPOCH
+from whenthen.rules.condition import printable
+from whenthen.rules.rule import Moment, parse_moment
+
+Rows = list[dict[str, Any]]
+Source = Rows | str
+"""A chart's rows, or the name under which the page will supply them."""
+Chart = Any
+"""Any Altair chart: single, layered or concatenated."""
+
+# From Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, SKY, GREEN, ORANGE, VERMILION = "#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00"
+PURPLE = "#cc79a7"
+INK, MUTED, GREY, PALE = "#1d2730", "#55626e", "#98a3ad", "#eef1f4"
+LIFT_COLOURS = ("#c9e2f3", "#3d97cf", "#08305c")
+WIDTH, TITLE_LETTERS = 640, 100
+_DAY = "utcFormat(datum.value, utcFormat(datum.value, '%j') == '001' ? '%Y' : '%-d %b')"
+_TIME = (
+    "utcFormat(datum.value, utcmilliseconds(datum.value) ? '%M:%S.%L'"
+    " : utcseconds(datum.value) ? '%H:%M:%S' : '%H:%M')"
+)
+# A day at midnight and a time otherwise; the first tick gives both, as there may be no midnight.
+_CLOCK = (
+    f"time(datum.value) % 86400000 == 0 ? {_DAY}"
+    f" : datum.index ? {_TIME} : [{_TIME}, utcFormat(datum.value, '%-d %b')]"
+)
+
+
+def base(source: Source) -> Chart:
+    """A chart of some rows."""
+    return alt.Chart({"name": source} if isinstance(source, str) else {"values": source})
+
+
+def label(text: str) -> str:
+    """The user's text, fit for a chart.
+
+    Altair puts a notebook chart's rows into a script unescaped. An invisible joiner keeps a name
+    such as `</script>` from ending it.
+    """
+    return re.sub("<(?=[/!])", "<\u2060", printable(text))
+
+
+def place(at: Moment | str) -> float:
+    """A moment on a chart's axis: a row number, or milliseconds on the data's own clock."""
+    at = parse_moment(at) if isinstance(at, str) else at
+    if isinstance(at, int):
+        return at
+    return (at.replace(tzinfo=None) - EPOCH) / timedelta(milliseconds=1)
+
+
+def along(field: str, timed: bool, *, drawn: bool = True, **scale: Any) -> alt.X:
+    """The time axis. It is drawn as UTC, so that no reader's zone moves the data's clock."""
+    ticks: dict[str, Any] = {"tickCount": alt.ExprRef(expr="max(4, width / 90)")}
+    ticks |= dict.fromkeys(["labels", "ticks", "domain"], drawn)
+    kind: Literal["temporal", "quantitative"] = "temporal" if timed else "quantitative"
+    if timed:
+        axis, scale["type"] = alt.Axis(labelExpr=_CLOCK, **ticks), "utc"
+    else:
+        axis, scale["zero"] = alt.Axis(format=",d", tickMinStep=1, **ticks), False
+    title = "row" if drawn and not timed else None
+    return alt.X(
+        field=field, type=kind, title=title, axis=axis, scale=alt.Scale(nice=False, **scale)
+    )
+
+
+def share(field: str, title: str | None = None) -> alt.Y:
+    """An upright axis from 0 to 100%."""
+    axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1])
+    return alt.Y(f"{field}:Q", title=title, axis=axis, scale=alt.Scale(domain=[0, 1]))
+
+
+def colours(field: str, palette: Mapping[str, str], *, legend: bool = True) -> alt.Color:
+    """Fixed colours for the values of a field."""
+    scale = alt.Scale(domain=list(palette), range=list(palette.values()))
+    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=None) if legend else None)
+
+
+def outline(colour: alt.Color) -> alt.Stroke:
+    """An outline in a mark's own colour."""
+    return alt.Stroke(colour["shorthand"], scale=colour["scale"], legend=colour["legend"])
+
+
+def lanes(field: str) -> alt.Y:
+    """A lane for each value, in the rows' order, with room above each bar for its name."""
+    return alt.Y(f"{field}:N", axis=None, sort=None, scale=alt.Scale(padding=0))
+
+
+def lane_names(chart: Chart, field: str, rise: int) -> Chart:
+    """Names above their bars, which leaves the whole width to the bars on a narrow screen."""
+    limit = alt.ExprRef(expr="width")
+    text = chart.mark_text(align="left", baseline="bottom", dy=-rise, limit=limit, aria=False)
+    return text.encode(x=alt.value(0), text=f"{field}:N")
+
+
+def tips(*fields: str) -> Sequence[alt.Tooltip]:
+    """Fields that are already text, as a tooltip."""
+    return [alt.Tooltip(f"{field}:N") for field in fields]
+
+
+def title(text: str, below: str = "", **look: Any) -> alt.Title:
+    """A title over an optional subtitle, each broken into lines where it is long."""
+
+    def lines(words: str) -> str | list[str]:
+        broken = textwrap.wrap(label(words), TITLE_LETTERS) or [""]
+        return broken if broken[1:] else broken[0]
+
+    return alt.Title(lines(text), subtitle=lines(below) if below else alt.Undefined, **look)
+
+
+def finished(chart: Chart, width: int = WIDTH) -> Chart:
+    """A whole chart in the house style. Its width is a setting, so that the page can change it."""
+    text = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 11}
+    text["titleFontWeight"] = "normal"
+    return chart.configure(
+        font="Helvetica, Arial, Liberation Sans, sans-serif",
+        background="white",
+        view={"stroke": None, "continuousWidth": width, "discreteWidth": width},
+        axis={**text, "gridColor": PALE, "domainColor": GREY, "tickColor": GREY},
+        axisX={"labelFlush": True, "labelOverlap": "greedy", "labelSeparation": 6},
+        axisY={"domain": False, "ticks": False, "labelPadding": 6},
+        legend={**text, "orient": "top", "offset": 8, "symbolSize": 80, "columnPadding": 8},
+        title={"anchor": "start", "color": INK, "fontSize": 13, "subtitleColor": MUTED},
+        text={"color": INK, "fontSize": 12},
+    )

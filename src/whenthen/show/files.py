@@ -1,0 +1,80 @@
+"""Rules as a file for people: a page, tables in Markdown or LaTeX, or a picture."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from whenthen.data.load import Data
+from whenthen.data.prepared import prepared
+from whenthen.data.table import Table
+from whenthen.options import ExplainOptions, ReadOptions
+from whenthen.rules import storage
+from whenthen.rules.ruleset import RuleSet
+from whenthen.show import facts, grid, tables
+from whenthen.tasks import running
+
+TABLED, EXPLAINED = 1_000, 100
+PREAMBLE = r"% Needs \usepackage{array,booktabs,longtable} and \usepackage[T1]{fontenc}."
+
+
+def write(
+    result: RuleSet, data: Data, path: str | os.PathLike[str], reading: Mapping[str, Any]
+) -> None:
+    """Write a command's result in the form that the path's ending names.
+
+    `data` and `reading` are what the command was given; tables do not read them.
+    """
+    ending = Path(path).suffix.lower()
+    if ending in (".md", ".tex"):
+        with storage.replacing(path) as file:
+            file.write(document(result, latex=ending == ".tex").encode(errors="backslashreplace"))
+        return
+    from whenthen.show import page, poster
+
+    table = _table(result[: page.LISTED], data, reading)
+    options = None if "criticality" in result.frame else ExplainOptions()
+    with running(None) as runner:
+        (page.render if ending == ".html" else poster.write)(result, table, path, options, runner)
+
+
+def document(found: RuleSet, *, latex: bool = False) -> str:
+    """The first 1,000 rules as a table, then the first 100 explanations, in Markdown or LaTeX.
+
+    >>> print(document(RuleSet.of("a_b > 1 => c = on")))
+    1 rule.
+    <BLANKLINE>
+    **Rules**
+    <BLANKLINE>
+    | # | rule |
+    | --: | :-- |
+    | 0 | a\\_b > 1 => c = on |
+    <BLANKLINE>
+    """
+    said = [facts.headline(found), *found.notes]
+    if len(found) > TABLED:
+        said.append(f"The first {TABLED:,} are listed.")
+    if len(found) > EXPLAINED and "criticality" in found.frame:
+        said.append(f"The first {EXPLAINED} are explained.")
+    grids = [tables.rules(found[:TABLED])] if len(found) else []
+    grids += [
+        replace(part, title=f"Rule {at}. {part.title}")
+        for at, rule in enumerate(found[:EXPLAINED])
+        for part in tables.explanation(rule)
+    ]
+    if latex:
+        parts = [f"{PREAMBLE}\n{grid.latex(' '.join(said))}\n", *(g.latex() for g in grids)]
+    else:
+        parts = [f"{grid.markdown(' '.join(said))}\n", *(g.markdown() for g in grids)]
+    return "\n".join(parts)
+
+
+def _table(result: RuleSet, data: Data, reading: Mapping[str, Any]) -> Table | None:
+    """The data as the rules were counted on it; None for a fleet, which has no one series."""
+    options = facts.detail(result.settings, "options", dict[str, Any]) or {}
+    judged_here = "earlier" in result.frame or "criticality" in result.frame
+    folder = isinstance(data, str | os.PathLike) and Path(data).is_dir()
+    if folder or "holds_in" in result.frame or (options.get("by") and not judged_here):
+        return None
+    return prepared(result, data, ReadOptions.build(reading))[1]

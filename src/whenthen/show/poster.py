@@ -1,0 +1,76 @@
+"""A command's rules as one picture."""
+
+import os
+from dataclasses import replace
+
+import altair as alt
+
+from whenthen.data.table import Table
+from whenthen.judge.explain import explain
+from whenthen.options import ExplainOptions
+from whenthen.rules.ruleset import RuleSet
+from whenthen.show import charts, facts, words
+from whenthen.show.drawing import style
+from whenthen.show.drawing.style import Chart
+from whenthen.tasks import Runner
+
+DRAWN = 3
+WIDTH = 460
+_APART = dict.fromkeys(["color", "stroke", "xOffset"], "independent")
+
+
+def write(
+    rules: RuleSet,
+    table: Table | None,
+    path: str | os.PathLike[str],
+    options: ExplainOptions | None,
+    runner: Runner,
+) -> None:
+    """Draw the first three rules, each with its five charts. Without a table, draw the overviews.
+
+    With no `options`, the rules keep the explanation that they have.
+    """
+    said = list(rules.notes)
+    if not len(rules):
+        picture = style.base([{}]).mark_text().properties(height=1)
+    elif table is None:
+        picture = _row(charts.scatter(rules), charts.leads(rules))
+    else:
+        first = rules[:DRAWN] if options is None else explain(rules[:DRAWN], table, options, runner)
+        # The table is prepared already, and must not go through the rules' own steps again.
+        first = replace(first, settings={"explanation": first.settings.get("explanation")})
+        blocks = [_block(first[at : at + 1], table) for at in range(len(first))]
+        picture = alt.vconcat(*blocks, spacing=56).resolve_scale(**_APART)
+        said += [f"The first {DRAWN} are drawn."] * (len(rules) > DRAWN)
+    title = style.title(facts.headline(rules), " ".join(said), fontSize=18, offset=24)
+    charts.save(style.finished(picture.properties(title=title), WIDTH).properties(padding=16), path)
+
+
+def _block(one: RuleSet, table: Table) -> Chart:
+    rule = one[0]
+    scope = f"{words.capital(words.scope(rule))}."
+    below = words.listed([facts.evidence(rule), facts.verdict(rule), scope], " ")
+    left = alt.vconcat(_bare(charts.series(one, table)), _part(charts.lag(one, table)), spacing=24)
+    right = alt.vconcat(
+        *(_part(draw(one)) for draw in (charts.criticality, charts.stability, charts.profile)),
+        spacing=24,
+    )
+    row = _row(left.resolve_scale(**_APART), right.resolve_scale(**_APART))
+    return row.properties(title=style.title(words.sentence(rule), below, fontSize=15, offset=16))
+
+
+def _row(*parts: Chart) -> Chart:
+    for part in parts:
+        part.config = alt.Undefined
+    return alt.hconcat(*parts, spacing=40).resolve_scale(**_APART)
+
+
+def _bare(chart: Chart) -> Chart:
+    """A chart without the style and title that only a whole picture has."""
+    chart.config = chart.title = alt.Undefined
+    return chart
+
+
+def _part(chart: Chart) -> Chart:
+    title = chart.title.text
+    return _bare(chart).properties(title=title)
