@@ -1,10 +1,10 @@
 from datetime import datetime
 
+import naive
 import numpy as np
 import pytest
-
-import naive
 from random_logs import TIMINGS, random_times
+
 from whenthen.data.axis import SECOND, TimeAxis
 from whenthen.rules.durations import MONTH
 

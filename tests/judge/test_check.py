@@ -1,10 +1,10 @@
 from datetime import datetime
 
+import naive
 import polars as pl
 import pytest
-
-import naive
 from random_logs import TIMINGS, frame_of, random_log, rows_of, twin_counts, written
+
 from whenthen import RuleSet, WhenThenError, check, datasets, mine, mine_lagged, mine_segments
 
 BY_HAND = [

@@ -1,9 +1,9 @@
 import json
 
-import pytest
-
 import naive
+import pytest
 from random_logs import TIMINGS, frame_of, random_log, rows_of, seconds, twin_counts, written
+
 from whenthen import RuleSet, WhenThenError, datasets, explain
 from whenthen.judge.stability import stability_score
 

@@ -74,11 +74,12 @@ def test_every_rule_comes_back_from_its_text_and_its_file(tmp_path_factory, rule
     assert list(RuleSet.load(path)) == [rule]
 
 
-WORDS = (
+ODD_WORDS = (
     "a b 'c d' \" ` \\ and => -> then when in has = == >= < [ ( ] ) , 1 -2.5 1e999 9" + "9" * 30
     + " nan after 0 30min 0s 1e9d 999999999999999y during to .. since 2024-01-01 2024-13-45T25:00"
-    " 0001-01-01T00:00+23:59 every day week Monday 06:00 \ud800 \0 ٣ true İn ſince"
-).split() + ["change over", "starts within", "hour of day"]  # fmt: skip
+    " 0001-01-01T00:00+23:59 every day week Monday 06:00 \ud800 \0 ٣ true İn \u017fince"
+)  # fmt: skip
+WORDS = [*ODD_WORDS.split(), "change over", "starts within", "hour of day"]
 SOUND = (
     "a change over 30min in [ 1 , 2 ] and b = on => c has x starts within 6 after 1h during 1 to 9"
 )

@@ -115,7 +115,13 @@ def flatten(conditions: Sequence[Condition], frame: pl.DataFrame) -> pl.DataFram
                 flat.append(part.alias(label if name == "counts" else f"{name}_{label}"))
         else:
             flat.append(column)
-    return pl.DataFrame(flat)
+    named: dict[str, pl.Series] = {}
+    for column in flat:
+        name = column.name
+        while name in named:  # A user's own key may repeat one of ours, which come first.
+            name += "_"
+        named[name] = column
+    return pl.DataFrame(named)
 
 
 def from_rules(

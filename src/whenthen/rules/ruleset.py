@@ -70,7 +70,7 @@ class RuleSet:
             elif ending == ".csv":
                 storage.write_csv(self.to_frame(), file)
             else:
-                self.to_frame().write_parquet(file)
+                storage.write_parquet(self.to_frame(), file)
 
     def json_parts(self) -> Iterator[bytes]:
         """The rule file in pieces, so that a large one is never held whole."""

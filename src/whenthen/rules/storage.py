@@ -1,6 +1,7 @@
 """The rule file, and writing that never leaves half a file."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -144,6 +145,8 @@ def _with_times_checked(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _read_detail(name: str, rules: list[dict[str, msgspec.Raw]]) -> pl.Series:
+    if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL):  # Polars would take it for a pattern.
+        raise WhenThenError(f"{name!r} cannot be a rule's key; rename it")
     cells = b'[{"_":' + b'},{"_":'.join(rule.get(name, b"null") for rule in rules) + b"}]"
     schema = {"_": layout.COUNTS} if name in ("recent", "holdout", "earlier") else None
     try:
@@ -183,6 +186,17 @@ def write_csv(flat: pl.DataFrame, file: IO[bytes]) -> None:
     names = pl.Series(flat.columns).str.replace(formula, "'$1")
     flat = flat.with_columns(pl.col(pl.String).str.replace(formula, "'$1"))
     flat.rename(dict(zip(flat.columns, names, strict=True))).write_csv(file)
+
+
+def write_parquet(flat: pl.DataFrame, file: IO[bytes]) -> None:
+    """Write a flat frame. Parquet has no form for some keys that users add, such as `[{}]`."""
+    try:
+        flat.write_parquet(file)
+    except pl.exceptions.InvalidOperationError:
+        raise WhenThenError(
+            "A key added to these rules holds an empty object, which Parquet cannot store. "
+            "Remove it, or save as .json or .csv."
+        ) from None
 
 
 @contextmanager

@@ -41,6 +41,10 @@ class _Reader:
         if len(text) > MAX_LENGTH:
             raise WhenThenError(f"A rule's text may have at most {MAX_LENGTH:,} characters.")
         self.text, self.at = text, 0
+        # Bytes that the command line could not decode arrive as lone surrogates.
+        if broken := re.search("[\ud800-\udfff]", text):
+            self.at = broken.start()
+            self.fail("text in UTF-8")
 
     def take(self, pattern: str) -> re.Match[str] | None:
         while self.text[self.at : self.at + 1].isspace():
