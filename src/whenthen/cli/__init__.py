@@ -2,9 +2,37 @@
 
 import gc
 import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from whenthen.errors import WhenThenError
+
+GRACE_SECONDS = 0.8
+INTERRUPTED = 130
+
+
+@contextmanager
+def _prompt_to_stop() -> Iterator[None]:
+    """After Ctrl-C, allow a moment for tidying up, then leave: a compiler cannot be stopped."""
+    deadline = threading.Timer(GRACE_SECONDS, os._exit, [INTERRUPTED])
+
+    def interrupt(*_: object) -> None:
+        if deadline.ident is None:
+            deadline.start()
+        raise KeyboardInterrupt
+
+    before = signal.getsignal(signal.SIGINT)
+    if before is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        deadline.cancel()
+        if before is signal.default_int_handler:
+            signal.signal(signal.SIGINT, before)
 
 
 def main() -> None:
@@ -18,7 +46,8 @@ def main() -> None:
     code = 0
     try:
         try:
-            app(prog_name="whenthen")
+            with _prompt_to_stop():
+                app(prog_name="whenthen")
         except SystemExit as stop:
             code = stop.code if isinstance(stop.code, int) else 0
         sys.stdout.flush()
@@ -28,6 +57,6 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
-        code = 130
+        code = INTERRUPTED
     gc.freeze()
     sys.exit(code)

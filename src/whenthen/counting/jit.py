@@ -1,5 +1,6 @@
 """How every kernel is compiled."""
 
+import signal
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+import polars  # noqa: F401
 from numba.core import event
 from numpy.typing import NDArray
 
@@ -27,6 +29,11 @@ _OPTIONS: dict[str, Any] = {
 }
 # Numba's cache misses edits to another file's pieces, so their checksum goes in its file names.
 _PIECES = zlib.crc32(Path(__file__).with_name("words.py").read_bytes())
+
+# Importing Polars makes a wait resume after Ctrl-C, so a thread that awaits kernels would sleep
+# through it. This puts Python's own setting back.
+if hasattr(signal, "siginterrupt"):
+    signal.siginterrupt(signal.SIGINT, True)
 
 
 def kernel(function: Function) -> Function:
