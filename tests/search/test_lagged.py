@@ -177,11 +177,28 @@ def test_a_lag_without_pairs_is_passed_over():
     assert "0 pairs" in mine_lagged(frame_of(log), lag=300).notes[0]
 
 
-def test_rules_come_best_first_whatever_the_threads():
+def test_rules_with_nothing_idle_come_first_and_the_most_telling_of_them_leads():
+    random = np.random.default_rng(0)
+    cause, other, noise = random.random((3, 2000)) < 0.5
+    effect = cause ^ (random.random(2000) < 0.1)
+    # `usual` is sure whenever `other` holds, but nearly always true anyway.
+    usual = other | (random.random(2000) < 0.98)
+    data = pl.DataFrame(
+        {"cause": cause, "other": other, "noise": noise, "effect": effect, "usual": usual}
+    )
+    rules = mine_lagged(data, lag=0, target=["effect", "usual"], min_udp=1)
+    assert {str(rule) for rule in rules[:2]} == {
+        "cause = true => effect = true",
+        "cause = false => effect = false",
+    }
+    assert str(rules[2]) == "other = true => usual = true"
+    assert "cause = true and usual = true => effect = true" in map(str, rules[3:])
+
+
+def test_the_order_is_the_same_whatever_the_threads():
     data = datasets.furnace(25_000).data
     one, three = (mine_lagged(data, lag="1..2", max_when=2, max_then=1, threads=n) for n in (1, 3))
     assert one == three
-    assert one.to_frame()["confidence"].is_sorted(descending=True)
     cut = [mine_lagged(data, max_rules=200, min_confidence=0.3, threads=n) for n in (1, 3)]
     assert cut[0] == cut[1]
     assert not cut[0].complete

@@ -14,6 +14,7 @@ from whenthen.rules import layout, measures
 from whenthen.rules.ruleset import RuleSet
 from whenthen.search import run
 from whenthen.search.lagged import tasks
+from whenthen.search.lagged.ranking import best_first
 from whenthen.search.lagged.states import find_states
 from whenthen.search.lagged.tasks import DEEPEST, Demands, Found, Search, Task
 from whenthen.tasks import Runner
@@ -123,28 +124,17 @@ def _shortest_first(search: Search, work: list[Task], runner: Runner) -> tuple[S
         # A size without rules ends nothing: longer rules may reach a confidence that it did not.
         if result.limit:
             break
-        search = search._replace(
-            max_rules=search.max_rules - result.rules,
-            max_patterns=search.max_patterns - result.counted,
-        )
+        # Each size counts the shorter patterns again, so its work is already the total.
+        search = search._replace(max_rules=search.max_rules - result.rules)
     return result._replace(found=found), size
 
 
 def _frame(found: list[Found], table: Table, max_rules: int) -> pl.DataFrame:
-    """The rules as columns: by confidence, then count, then fewer conditions."""
+    """The rules as columns, best first."""
     none, empty = np.empty(0, dtype=np.int64), np.empty((0, 5), dtype=np.int32)
     found = found or [Found(none, empty, none, empty, empty, empty)]
     lag, counts, since, recent, when, then = map(_stacked, zip(*found, strict=True))
-    keys = pl.DataFrame(
-        {
-            "counts": layout.counts_column(counts),
-            "size": (when >= 0).sum(axis=1) + (then >= 0).sum(axis=1),
-        }
-    ).with_row_index()
-    best = [-measures.column("confidence"), -pl.col("counts").struct["both"], "size", "index"]
-    if len(keys) > max_rules:
-        keys = keys.bottom_k(max_rules, by=["size", *best])
-    order = keys.sort(best)["index"].to_numpy()
+    order = best_first(when, then, lag, counts, max_rules)
     return layout.assemble(
         when=layout.side_column(when[order]),
         then=layout.side_column(then[order]),
@@ -176,7 +166,7 @@ def _why_none(
     if found := sweep(search, work, runner).found:
         best = RuleSet(
             search.states.conditions, _frame(found, table, 10**9), table.axis.step_seconds
-        )[0]
+        ).sort("confidence")[0]
         return (
             f"No rule reached --min-confidence {options.min_confidence:g}. "
             f"The best candidate reached {best.confidence:.3g}: {best}."

@@ -1,5 +1,7 @@
 """Telling segment rules apart."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -39,11 +41,31 @@ def distinct(space: Space, rules: Candidates, lag: Integers, most: int) -> Integ
         )
         if sum(columns[other] == columns[rule] for other in rivals) >= EACH_PAIR:
             continue
+        mirrored = _cuts(space, rules, lag, rule)
+        if mirrored and any(_cuts(space, rules, lag, other) == mirrored for other in rivals):
+            continue
         if not len(rivals) or _row_overlap(space, rules, lag, rule, rivals).max() < OVERLAP:
             chosen.append(rule)
         if len(chosen) == most:
             break
     return np.array(chosen, dtype=np.int64)
+
+
+def _cuts(space: Space, rules: Candidates, lag: Integers, rule: int) -> set[tuple[int, float]]:
+    """Where a two-condition rule at lag 0 parts its columns. Equal cuts give one 2 x 2 table."""
+    used = rules.sides[rule] > 0
+    if lag[rule] or used.sum() > 2:
+        return set()
+    cuts: set[tuple[int, float]] = set()
+    for feature, low, high in zip(
+        *(array[rule, used].tolist() for array in rules[:3]), strict=True
+    ):
+        if space.numeric[feature]:
+            ends = (low, math.nextafter(high, math.inf))
+            cuts |= {(feature, end) for end in ends if math.isfinite(end)}
+        else:
+            cuts.add((feature, low if len(space.grids[feature]) > 2 else 0.0))
+    return cuts
 
 
 def _period_overlap(space: Space, periods: Integers) -> float:

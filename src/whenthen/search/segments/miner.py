@@ -172,6 +172,9 @@ def _swarm(search: Search, task: Task) -> Scored:
         space, lambda some: sought(evidence, some, space.count(some, pairing)), decoder.max_when
     )
     rules = climber.climb(starts, random)
+    # A condition that only spoils a rule outside its period helps a local climb, but says nothing.
+    climber.score = lambda some: evidence(some, space.count(some, pairing))
+    rules = climber.prune(rules)
     counts = space.count(rules, pairing)
     return Scored(rules, np.full(len(counts), task.lag), counts, evidence(rules, counts))
 

@@ -10,6 +10,7 @@ from whenthen.counting.bits import Pairing
 from whenthen.counting.jit import Floats, Integers
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.rules import measures
+from whenthen.search.information import information
 from whenthen.search.segments.space import Candidates, Space
 
 PAPER_WEIGHTS = dict.fromkeys(("support", "confidence", "inclusion", "amplitude", "shortness"), 1.0)
@@ -93,18 +94,6 @@ def _rarity(space: Space, rules: Candidates) -> Floats:
     rarity = np.zeros(rules.sides.shape)
     rarity[at] = 1 - counts[:, 3] / np.maximum(counts[:, 1], 1)
     return rarity
-
-
-def information(counts: Integers) -> Floats:
-    """The log-likelihood ratio of the 2 x 2 table: rows times mutual information, in nats.
-
-    It is negative where WHEN makes THEN less likely.
-    """
-    _, observed, when, then, both = np.moveaxis(counts, -1, 0).astype(np.float64)
-    cells = np.stack([both, when - both, then - both, observed - when - then + both, observed])
-    margins = np.stack([when, observed - when, then, observed - then])
-    inner, outer = ((n * np.log(np.maximum(n, 1))).sum(axis=0) for n in (cells, margins))
-    return np.asarray((inner - outer) * np.sign(both * observed - when * then))
 
 
 def focus(space: Space, pairing: Pairing, rules: Candidates, counts: Integers) -> Floats:

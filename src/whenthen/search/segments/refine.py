@@ -40,7 +40,12 @@ class Climber:
             for move in self._moves(rules, active, random):
                 self._take_best(rules, scores, move)
             active = np.flatnonzero(scores > before + 0.002 * np.abs(before))
-        # The last condition added may have made an earlier one idle.
+        return rules
+
+    def prune(self, start: Candidates) -> Candidates:
+        """The rules without the conditions that do not raise their score."""
+        rules = start.take(np.arange(len(start.sides)))
+        scores = self.score(rules)
         for slot in range(rules.sides.shape[1]):
             self._take_best(rules, scores, self._without(rules, np.arange(len(scores)), slot))
         return rules
