@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 
 from whenthen.counting.jit import Floats, Integers
-from whenthen.discovery.features import MISSING, Feature
+from whenthen.discovery.features import MISSING, Codes, Feature
 from whenthen.discovery.grid import Grid
+from whenthen.discovery.kernels import STRATA
 from whenthen.judge import chance
 from whenthen.rules.condition import Condition
 
 RECENT = (0, 1, 2, 3)
 AVERAGES = (4, 16, 64, 256)
 LINE_HEIGHT, LEAST_CYCLES = 25.0, 6
-STRATA = 32
 
 
 class Target(NamedTuple):
@@ -127,25 +127,26 @@ def own_past(values: Floats, recent: tuple[int, ...], averages: tuple[int, ...])
 
 
 def usual(values: Floats, groups: Integers, slots: Integers) -> Floats:
-    """At every slot, the mean over some slots of its group, leaving the slot itself out."""
+    """At every slot, the mean over some slots of its group, leaving out the slot's own turn."""
     own, counted = np.zeros(len(values)), np.zeros(len(values))
     own[slots], counted[slots] = values[slots], 1
-    totals, sizes = np.bincount(groups, own)[groups], np.bincount(groups, counted)[groups]
-    return np.asarray((totals - own + values[slots].mean()) / (sizes - counted + 1))
+    turns = np.cumsum(np.diff(groups, prepend=0) != 0)
+    totals, sizes = (
+        np.bincount(groups, each)[groups] - np.bincount(turns, each)[turns]
+        for each in (own, counted)
+    )
+    return np.asarray((totals + values[slots].mean()) / (sizes + 1))
 
 
-def strata(forecast: Floats) -> Integers:
+def strata(forecast: Floats) -> Codes:
     """Equally large classes of the forecast, from low to high; fewer for few rows."""
     count = min(STRATA, max(2, len(forecast) // 25))
     sample = np.sort(forecast[:: 1 + len(forecast) // 4000])
-    return (
-        np.searchsorted(sample[np.arange(1, count) * len(sample) // count], forecast)
-        * STRATA
-        // count
-    )
+    classes = np.searchsorted(sample[np.arange(1, count) * len(sample) // count], forecast)
+    return (classes * STRATA // count).astype(np.uint8)
 
 
-def chances(hits: Floats, classes: Integers) -> Floats:
+def chances(hits: Floats, classes: Codes) -> Floats:
     """For each row, the share of hits in its class."""
     return np.asarray((np.bincount(classes, hits) / np.maximum(np.bincount(classes), 1))[classes])
 

@@ -21,6 +21,7 @@ from whenthen.rules.condition import (
 )
 from whenthen.rules.durations import DAY, format_steps
 
+Codes = NDArray[np.uint8]
 MISSING = 127
 MOST_VALUES = 48
 PERSISTENT = 0.6
@@ -40,7 +41,7 @@ class Feature(NamedTuple):
 
     variable: Variable
     family: tuple[str, str | None]  # A rule uses a family once: a column, or one item of it.
-    codes: NDArray[np.uint8]
+    codes: Codes
     bounds: Floats
     values: tuple[Condition | None, ...]
 

@@ -11,6 +11,7 @@ from whenthen.rules.durations import DAY
 
 MOST_BLOCKS, LEAST_BLOCKS, LEAST_BLOCK_ROWS = 40, 8, 60
 MOST_SEARCH_SLOTS = 25_000
+LEAST_DAYS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,8 @@ def _clocks(axis: TimeAxis) -> list[Integers]:
     weekday, of_day = (seconds // DAY).astype(np.int64), seconds % DAY
     if axis.step_seconds >= DAY:
         return [weekday]
+    if axis.span * axis.step_seconds < LEAST_DAYS * DAY:
+        return []
     finest, weekend = max(axis.step_seconds, 1), weekday >= 5
     groupings = []
     for days, width in [

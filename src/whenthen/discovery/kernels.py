@@ -1,121 +1,253 @@
-"""The kernels of the short list's search."""
+"""The kernels that grow a rule. Each finds the best value of one part, given the others.
 
-import numpy as np
-from numpy.typing import NDArray
+They share these arguments, for the n searched pairs in a window:
 
-from whenthen.counting.jit import Floats, Integers, kernel
+- `outcome` (n,) is the target's code, and `classes` (n,) the class of its forecast.
+- `reads` (n,) is the slot at which WHEN is read, and `fires` says for every slot if it holds.
+- `cells` (n,) is 2 * coarse class + hit, and `surprise` (n,) is the hit less its class's mean.
+- `demands` are the least hits and the least confidence.
+- `table` (2 * (MISSING + 2), STRATA) is scratch.
+"""
 
-Codes = NDArray[np.uint8]
-COARSE = 8
+import math
+
+from whenthen.counting.jit import Floats, Integers, kernel, part
+from whenthen.discovery.features import MISSING, Codes
+from whenthen.judge.chance import Flags
+
+STRATA, COARSE = 32, 8
+TABLE = (2 * (MISSING + 2), STRATA)
+TWO_SIDED, STRIDE = 0.92, 4
+PARTS, LEAST_PARTS = 60, 6
+WINDOW_COST, END_COST = 1.2, 1.08
+LEAST_STRETCHES = 12
+
+
+@part
+def _score(
+    excess: float, spread: float, rows: float, when: float, then: float, both: float
+) -> float:
+    """The product of two z values: against the forecast, and against the base rate."""
+    plain = both - when * then / rows
+    plain_spread = when * (1 - when / rows) * then / rows * (1 - then / rows)
+    if excess <= 0 or plain <= 0:
+        return 0.0
+    return excess * plain / math.sqrt((spread + 0.5) * (plain_spread + 0.5))
+
+
+@part
+def _appeal(appeal: Floats, size: int, low: int, high: int, near_low: int, near_high: int) -> float:
+    """A factor for a range of codes; 0 for all codes, and for bands too fine to be worth trying."""
+    if low == 0 or high == size:
+        return appeal[low] * appeal[high] * (high - low < size)
+    if low % STRIDE and abs(low - near_low) >= STRIDE:
+        return 0.0
+    if high % STRIDE and abs(high - near_high) >= STRIDE:
+        return 0.0
+    return appeal[low] * appeal[high] * TWO_SIDED
+
+
+@part
+def _clear(table: Floats, first: int, last: int) -> None:
+    for row in range(first, last):
+        for column in range(STRATA):
+            table[row, column] = 0.0
+
+
+@part
+def _accumulate(table: Floats, first: int, last: int) -> None:
+    for row in range(first + 1, last):
+        for column in range(STRATA):
+            table[row, column] += table[row - 1, column]
 
 
 @kernel
-def keep_strongest(
-    counts: Integers,
-    totals: Integers,
-    windows: Integers,
-    memory: Floats,
-    item_memory: Floats,
-    lag: int,
-    best: Floats,
-) -> None:
-    """Keep, for each item and outcome, the strongest link over the lags tried so far.
-
-    `counts` (items, outcomes + 1, parts) and `totals` (outcomes + 1, parts) end with the
-    observed rows, and are summed here along their parts. `windows` (n, 2) are ranges of parts,
-    the whole log first. `best` (items, outcomes, 2, 3) holds z squared, lag and window: for the
-    whole log, and for the best other window.
-    """
-    outcomes, parts = counts.shape[1] - 1, counts.shape[2]
-    for outcome in range(outcomes + 1):
-        for part in range(1, parts):
-            totals[outcome, part] += totals[outcome, part - 1]
-            for item in range(len(counts)):
-                counts[item, outcome, part] += counts[item, outcome, part - 1]
-    for window in range(len(windows)):
-        before, last, partial = windows[window, 0] - 1, windows[window, 1] - 1, min(window, 1)
-        start, back = max(before, 0), before >= 0
-        rows = np.float64(totals[outcomes, last] - back * totals[outcomes, start])
-        for item in range(len(counts)):
-            when = counts[item, outcomes, last] - back * counts[item, outcomes, start]
-            for outcome in range(outcomes):
-                then = totals[outcome, last] - back * totals[outcome, start]
-                both = counts[item, outcome, last] - back * counts[item, outcome, start]
-                excess, shared = (
-                    max(0.0, both * rows - when * then),
-                    memory[outcome] * item_memory[item],
-                )
-                # Adding a row's worth to the variance keeps a few coincidences from looking strong.
-                spread = when * (rows - when) * then * (rows - then) / rows + rows * rows
-                if excess * excess * (1 - shared) > best[item, outcome, partial, 0] * spread * (
-                    1 + shared
-                ):
-                    best[item, outcome, partial, 0] = (
-                        excess * excess * (1 - shared) / (spread * (1 + shared))
-                    )
-                    best[item, outcome, partial, 1], best[item, outcome, partial, 2] = lag, window
-
-
-@kernel
-def best_ranges(
-    codes: Codes,
-    features: Integers,
-    appeal: Floats,
-    levels: Integers,
-    stride: int,
-    slots: Integers,
-    cells: Integers,
+def weigh(
+    outcome: Codes,
+    classes: Codes,
+    low: int,
+    high: int,
+    cells: Codes,
     surprise: Floats,
-    whole: Floats,
-    demands: Floats,
-    table: Floats,
-    found: Floats,
+    totals: Floats,
 ) -> None:
-    """For each feature, the range of codes that best narrows the given rows.
+    """Fill `cells` and `surprise` for THEN codes [low, high).
 
-    `codes` is (all features, slots) and `levels` their sizes, negative if a condition takes one
-    code. For each row, `slots` is where WHEN is read, `cells` is 2 * stratum + hit, and
-    `surprise` is the hit less its forecast. `whole` (COARSE + 1, 2) holds each stratum's rows
-    and variance, then all rows and hits, before any WHEN. `demands` are the least hits and
-    confidence. Two-sided ranges are tried at every `stride`-th bound. `table` (129, 2 * COARSE
-    + 1) is scratch. `found` (features, 3) gets the score and the codes [low, high).
-
-    The score is the product of two z values: against the forecast, and against the base rate.
+    `totals` (4, STRATA), zeroed, gets each class's rows and hits, then each coarse class's rows
+    and summed variance.
     """
-    rows, hits, last = whole[COARSE, 0], whole[COARSE, 1], 2 * COARSE
-    for at in range(len(features)):
-        feature = features[at]
-        size, own = abs(levels[feature]), codes[feature]
-        for code in range(size + 1):
-            for cell in range(last + 1):
-                table[code, cell] = 0.0
-        for row in range(len(slots)):
-            code = own[slots[row]] + 1
+    for row in range(len(outcome)):
+        hit = (low <= outcome[row]) & (outcome[row] < high)
+        cells[row] = 2 * (classes[row] // (STRATA // COARSE)) + hit
+        totals[0, classes[row]] += 1
+        totals[1, classes[row]] += hit
+    for row in range(len(outcome)):
+        surprise[row] = (cells[row] & 1) - totals[1, classes[row]] / totals[0, classes[row]]
+    for fine in range(STRATA):
+        rows, hits, coarse = totals[0, fine], totals[1, fine], fine // (STRATA // COARSE)
+        totals[2, coarse] += rows
+        totals[3, coarse] += hits * (rows - hits) / max(rows, 1.0)
+
+
+@kernel
+def best_when(
+    codes: Codes, features: Integers, levels: Integers, appeal: Floats, near: tuple[int, int],
+    reads: Integers, cells: Codes, surprise: Floats, totals: Floats, demands: tuple[float, float], table: Floats,
+) -> tuple[float, int, int, int]:  # fmt: skip
+    """The score, feature and codes [low, high) of the condition that best narrows some pairs.
+
+    Here `reads`, `cells` and `surprise` hold only the pairs at which the other conditions do.
+    `codes` is (features, slots), and `levels` their sizes, negative if a condition takes one code.
+    """
+    rows = hits = 0.0
+    for fine in range(STRATA):
+        rows, hits = rows + totals[0, fine], hits + totals[1, fine]
+    best, last = (0.0, 0, 0, 0), 2 * COARSE
+    for feature in features:
+        size, ordered, own = abs(levels[feature]), levels[feature] > 0, codes[feature]
+        _clear(table, 0, size + 1)
+        for row in range(len(reads)):
+            code = own[reads[row]] + 1
             table[code, cells[row]] += 1.0
             table[code, last] += surprise[row]
-        for code in range(size):
-            for cell in range(last + 1):
-                table[code + 1, cell] += table[code, cell]
+        _accumulate(table, 0, size + 1)
         for low in range(size):
-            for high in range(low + 1, size + 1 if levels[feature] > 0 else low + 2):
-                if levels[feature] > 0 and low and high < size and (low % stride or high % stride):
-                    continue
+            for high in range(low + 1, size + 1 if ordered else low + 2):
+                factor = appeal[feature, low]
+                if ordered:
+                    factor = _appeal(appeal[feature], size, low, high, near[0], near[1])
                 excess = table[high, last] - table[low, last]
-                if excess <= 0:
+                if factor == 0 or excess <= 0:
                     continue
-                when = both = 0.0
-                spread = 0.5
-                for stratum in range(COARSE):
-                    held = table[high, 2 * stratum + 1] - table[low, 2 * stratum + 1]
-                    fired = held + table[high, 2 * stratum] - table[low, 2 * stratum]
-                    spread += whole[stratum, 1] * fired * (1 - fired / whole[stratum, 0])
+                when = both = spread = 0.0
+                for coarse in range(COARSE):
+                    held = table[high, 2 * coarse + 1] - table[low, 2 * coarse + 1]
+                    fired = held + table[high, 2 * coarse] - table[low, 2 * coarse]
+                    share = fired / max(totals[2, coarse], 1.0)
+                    spread += totals[3, coarse] * share * (1 - share)
                     when, both = when + fired, both + held
-                if both < demands[0] or both < demands[1] * when:
-                    continue
-                plain = when * (1 - when / rows) * hits / rows * (1 - hits / rows) + 0.5
-                score = excess * (both - when * hits / rows) / np.sqrt(spread * plain)
-                score *= appeal[feature, low] * (
-                    appeal[feature, high] if levels[feature] > 0 else 1
-                )
-                if score > found[at, 0]:
-                    found[at, 0], found[at, 1], found[at, 2] = score, low, high
+                score = factor * _score(excess, spread, rows, when, hits, both)
+                if score > best[0] and both >= max(demands[0], demands[1] * when):
+                    best = (score, feature, low, high)
+    return best
+
+
+@kernel
+def best_then(
+    outcome: Codes, classes: Codes, fires: Flags, reads: Integers, size: int, appeal: Floats,
+    near: tuple[int, int], demands: tuple[float, float], table: Floats,
+) -> tuple[int, int]:  # fmt: skip
+    """The best range of a number's `size` codes that covers at most half the pairs; else `near`."""
+    fired = size + 1  # Where the counts of the fired pairs start.
+    _clear(table, 0, 2 * fired)
+    for row in range(len(outcome)):
+        table[outcome[row] + 1, classes[row]] += 1.0
+        table[fired + outcome[row] + 1, classes[row]] += fires[reads[row]]
+    _accumulate(table, 0, fired)
+    _accumulate(table, fired, 2 * fired)
+    best, top, rows = near, 0.0, float(len(outcome))
+    for low in range(size):
+        for high in range(low + 1, size + 1):
+            factor = _appeal(appeal, size, low, high, near[0], near[1])
+            if factor == 0:
+                continue
+            when = then = both = expected = spread = 0.0
+            for fine in range(STRATA):
+                within, firings = max(table[size, fine], 1.0), table[fired + size, fine]
+                hits = table[high, fine] - table[low, fine]
+                likely = hits / within
+                both += table[fired + high, fine] - table[fired + low, fine]
+                when, then, expected = when + firings, then + hits, expected + likely * firings
+                spread += likely * (1 - likely) * firings * (1 - firings / within)
+            score = factor * _score(both - expected, spread, rows, when, then, both)
+            if score > top and 2 * then <= rows and both >= max(demands[0], demands[1] * when):
+                best, top = (low, high), score
+    return best
+
+
+@kernel
+def best_move(
+    fires: Flags, reads: Integers, moves: Integers, cells: Codes, surprise: Floats
+) -> int:
+    """Which of some changes to the lag is best; the first on a tie."""
+    best, top, rows = moves[0], 0.0, float(len(reads))
+    for move in moves:
+        when = then = both = 0
+        excess = 0.0
+        for row in range(len(reads)):
+            fired, hit = fires[max(reads[row] - move, 0)], cells[row] & 1
+            when, then, both = when + fired, then + hit, both + (fired & hit)
+            excess += fired * surprise[row]
+        score = _score(
+            excess, when * (1 - when / rows), rows, float(when), float(then), float(both)
+        )
+        if score > top:
+            best, top = move, score
+    return int(best)
+
+
+@kernel
+def best_window(
+    fires: Flags, reads: Integers, cells: Codes, surprise: Floats, table: Floats
+) -> tuple[int, int]:
+    """The pairs [first, last) on which a rule does best, where each end has to pay for itself."""
+    rows = len(reads)
+    _clear(table, 0, PARTS + 1)
+    for piece in range(PARTS):
+        sums = table[piece + 1]
+        for row in range(piece * rows // PARTS, (piece + 1) * rows // PARTS):
+            fired, hit = fires[reads[row]], cells[row] & 1
+            sums[0], sums[1], sums[2] = sums[0] + 1, sums[1] + fired, sums[2] + hit
+            sums[3], sums[4] = sums[3] + fired * hit, sums[4] + surprise[row]
+            sums[5], sums[6] = sums[5] + fired * surprise[row], sums[6] + surprise[row] ** 2
+    _accumulate(table, 0, PARTS + 1)
+    best, top = (0, rows), 0.0
+    for first in range(PARTS):
+        for last in range(first + LEAST_PARTS, PARTS + 1):
+            high, low = table[last], table[first]
+            size, when = high[0] - low[0], high[1] - low[1]
+            excess = high[5] - low[5] - when * (high[4] - low[4]) / size
+            spread = when * (1 - when / size) * (high[6] - low[6]) / size
+            score = _score(excess, spread, size, when, high[2] - low[2], high[3] - low[3])
+            if first > 0 or last < PARTS:
+                score /= WINDOW_COST * END_COST * (END_COST if first > 0 and last < PARTS else 1.0)
+            if score > top:
+                best, top = (first * rows // PARTS, last * rows // PARTS), score
+    return best
+
+
+@kernel
+def covariation(
+    fires: Flags, among: Flags, reads: Integers, cells: Codes, surprise: Floats, table: Floats
+) -> tuple[float, float, float]:
+    """How firing goes with surprise, within each coarse class and each side of `among`.
+
+    Returns the sum of products, its variance, and the firing's sum of squares. The variance is
+    the largest that stretches of 1, 4, 16, ... pairs give, so a few episodes count as few.
+    """
+    rows, (sizes, firings, surprises, sums, squares) = (
+        len(reads),
+        (table[0], table[1], table[2], table[3], table[4]),
+    )
+    _clear(table, 0, 5)
+    for row in range(rows):
+        group = (cells[row] & ~1) + among[reads[row]]
+        sizes[group] += 1
+        firings[group] += fires[reads[row]]
+        surprises[group] += surprise[row]
+    total = own = 0.0
+    for row in range(rows):
+        group = (cells[row] & ~1) + among[reads[row]]
+        centred = fires[reads[row]] - firings[group] / sizes[group]
+        product = centred * (surprise[row] - surprises[group] / sizes[group])
+        total, own, level = total + product, own + centred * centred, 0
+        sums[0] = product
+        while (row + 1) & ((1 << 2 * level) - 1) == 0:
+            squares[level] += sums[level] ** 2
+            sums[level + 1], sums[level] = sums[level + 1] + sums[level], 0.0
+            level += 1
+    variance, level = squares[0], 1
+    while rows >> 2 * level >= LEAST_STRETCHES:
+        spread = squares[level] + sums[level] ** 2 - total * total * (1 << 2 * level) / rows
+        variance, level = max(variance, spread), level + 1
+    return total, variance, own

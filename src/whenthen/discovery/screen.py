@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whenthen.counting.bits import count, cross_count, gather, pack, word_count
-from whenthen.counting.jit import Floats, Integers, Words
-from whenthen.discovery import kernels
+from whenthen.counting.jit import Floats, Integers, Words, kernel
 from whenthen.discovery.baseline import Baseline, chances, strata
 from whenthen.discovery.space import Draft, Space, coarse_ranges, inside
 from whenthen.tasks import stop_if_cancelled
@@ -56,7 +55,7 @@ def screen(space: Space, target: int) -> list[Seed]:
         shifted[:, : moved.shape[1]], shifted[:, moved.shape[1] :] = moved, 0
         cross_count(items, shifted, cuts, counts)
         cross_count(everything, shifted, cuts, totals)
-        kernels.keep_strongest(counts, totals[0], windows, *memories, lag, best)
+        keep_strongest(counts, totals[0], windows, *memories, lag, best)
 
     seeds, taken = [], set()
     kinds = np.array([view for view, _ in views])
@@ -79,6 +78,53 @@ def screen(space: Space, target: int) -> list[Seed]:
                 found.append(Seed(draft, (view, bool(partial))))
         seeds += found
     return seeds
+
+
+@kernel
+def keep_strongest(
+    counts: Integers,
+    totals: Integers,
+    windows: Integers,
+    memory: Floats,
+    item_memory: Floats,
+    lag: int,
+    best: Floats,
+) -> None:
+    """Keep, for each item and outcome, the strongest link over the lags tried so far.
+
+    `counts` (items, outcomes + 1, parts) and `totals` (outcomes + 1, parts) end with the
+    observed rows, and are summed here along their parts. `windows` (n, 2) are ranges of parts,
+    the whole log first. `best` (items, outcomes, 2, 3) holds z squared, lag and window: for the
+    whole log, and for the best other window.
+    """
+    outcomes, parts = counts.shape[1] - 1, counts.shape[2]
+    for outcome in range(outcomes + 1):
+        for part in range(1, parts):
+            totals[outcome, part] += totals[outcome, part - 1]
+            for item in range(len(counts)):
+                counts[item, outcome, part] += counts[item, outcome, part - 1]
+    for window in range(len(windows)):
+        before, last, partial = windows[window, 0] - 1, windows[window, 1] - 1, min(window, 1)
+        start, back = max(before, 0), before >= 0
+        rows = np.float64(totals[outcomes, last] - back * totals[outcomes, start])
+        for item in range(len(counts)):
+            when = counts[item, outcomes, last] - back * counts[item, outcomes, start]
+            for outcome in range(outcomes):
+                then = totals[outcome, last] - back * totals[outcome, start]
+                both = counts[item, outcome, last] - back * counts[item, outcome, start]
+                excess, shared = (
+                    max(0.0, both * rows - when * then),
+                    memory[outcome] * item_memory[item],
+                )
+                # Adding a row's worth to the variance keeps a few coincidences from looking strong.
+                spread = when * (rows - when) * then * (rows - then) / rows + rows * rows
+                if excess * excess * (1 - shared) > best[item, outcome, partial, 0] * spread * (
+                    1 + shared
+                ):
+                    best[item, outcome, partial, 0] = (
+                        excess * excess * (1 - shared) / (spread * (1 + shared))
+                    )
+                    best[item, outcome, partial, 1], best[item, outcome, partial, 2] = lag, window
 
 
 def strongest(seeds: list[Seed]) -> list[Draft]:

@@ -26,9 +26,7 @@ def repeats(space: Space, drafts: list[Draft]) -> list[bool]:
     kept: list[tuple[Draft, Words]] = []
     flags = []
     for draft in drafts:
-        fires = (
-            space.fires(draft.when, slots) & (slots >= draft.window[0]) & (slots < draft.window[1])
-        )
+        fires = space.fires(draft.when) & (slots >= draft.window[0]) & (slots < draft.window[1])
         bits = pack(fires)
         flags.append(any(_same(space, draft, bits, *other) for other in kept))
         if not flags[-1]:

@@ -7,9 +7,8 @@ import numpy as np
 from whenthen.counting.bits import pack
 from whenthen.counting.jit import Floats, Integers, Words
 from whenthen.discovery.baseline import Target
-from whenthen.discovery.features import MISSING, Feature
+from whenthen.discovery.features import MISSING, Codes, Feature
 from whenthen.discovery.grid import Grid
-from whenthen.discovery.kernels import Codes
 from whenthen.judge.chance import Flags
 from whenthen.options import MineOptions
 
@@ -38,6 +37,7 @@ class Space(NamedTuple):
     codes: Codes  # (features, slots)
     levels: Integers  # Negative where a condition takes one code.
     appeal: Floats
+    kin: list[Integers]  # For each feature, all of its family.
     tests: Integers  # (items, 3)
     items: Words
     max_when: int
@@ -59,6 +59,8 @@ class Space(NamedTuple):
                 tests.append((at, low, high))
                 items.append(pack(inside(feature.codes, low, high)))
         levels = np.array([-f.levels if f.values else f.levels for f in features])
+        families = np.unique([repr(feature.family) for feature in features], return_inverse=True)[1]
+        kin = [np.flatnonzero(families == family) for family in families]
         demands = options.max_when, options.min_support, options.min_confidence
         return cls(
             grid,
@@ -67,6 +69,7 @@ class Space(NamedTuple):
             codes,
             levels,
             appeal,
+            kin,
             np.array(tests),
             np.array(items),
             *demands,
@@ -79,11 +82,11 @@ class Space(NamedTuple):
             [at for at, f in enumerate(self.features) if f.family not in barred], dtype=np.int64
         )
 
-    def fires(self, tests: tuple[Test, ...], slots: Integers) -> Flags:
-        """Whether all tests hold at each slot."""
-        held = np.ones(len(slots), dtype=bool)
+    def fires(self, tests: tuple[Test, ...]) -> Flags:
+        """Whether all tests hold, at each slot."""
+        held = np.ones(len(self.grid), dtype=bool)
         for feature, low, high in tests:
-            held &= inside(self.codes[feature].take(slots), low, high)
+            held &= inside(self.codes[feature], low, high)
         return held
 
 

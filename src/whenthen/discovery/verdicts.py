@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.counting.jit import Floats
 from whenthen.discovery.baseline import Baseline, chances, earlier, own_past, strata, usual
 from whenthen.discovery.space import Draft, Space, inside
 from whenthen.judge import chance
@@ -12,6 +12,8 @@ from whenthen.tasks import stop_if_cancelled
 
 LEAST_EPISODES = 5
 PHASE_ROWS = 6
+ALL_BUT = 0.9  # A rule is not confirmed if a cycle explains this share of its gain.
+NO_BETTER = "no better than chance"
 
 
 class Finding(NamedTuple):
@@ -43,7 +45,7 @@ class _Case:
         lag = self.draft.lag
         slots = np.arange(window[0] + lag, min(window[1] + lag, len(self.grid)))
         self.slots = slots[self.baseline.seen[slots] & (self.grid.row[slots - lag] >= 0)]
-        self.fires = self.space.fires(self.draft.when, self.slots - lag)
+        self.fires = self.space.fires(self.draft.when)[self.slots - lag]
         self.hits = self.outcome[self.slots]
         self.classes = strata(self.baseline.forecast(lag, self.slots))
         self.likely = chances(self.hits, self.classes)
@@ -59,9 +61,15 @@ class _Case:
         held_out = len(np.unique(episodes[~self.grid.searched[fired]]))
         interval = chance.confidence_interval(self.hits[self.fires], episodes)
         expected = float(self.likely[self.fires].mean())
-        if held_out < LEAST_EPISODES or self.hits[self.fires].mean() <= expected:
+        cycle, by_cycle = self._cycle()
+        if (
+            held_out < LEAST_EPISODES
+            or self.hits[self.fires].mean() <= expected
+            or by_cycle >= ALL_BUT
+        ):
             p_value = 1.0
-        return Finding(draft, p_value, expected, interval, self._doubt(expected, held_out))
+        doubt = cycle if by_cycle >= 0.5 else self._doubt(expected, held_out)
+        return Finding(draft, p_value, expected, interval, doubt)
 
     def _test(self) -> tuple[float, float]:
         """The p value on the held-out pairs, and how many of them count as one.
@@ -94,7 +102,7 @@ class _Case:
         (first, last), lag, size = self.draft.window, self.draft.lag, len(self.grid)
         reach = size // (int(self.grid.block[-1]) + 1)
         slots = np.arange(max(0, first - reach), min(last + reach, size - lag))
-        fired = slots[self.space.fires(self.draft.when, slots) & self.baseline.seen[slots + lag]]
+        fired = slots[self.space.fires(self.draft.when)[slots] & self.baseline.seen[slots + lag]]
         # Each firing counts for the window if it does better than halfway from chance to the rule.
         halfway = (self.hits[self.fires].mean() + self.likely[self.fires].mean()) / 2
         gains = np.append(0, np.cumsum(self.outcome[fired + lag] - halfway))
@@ -104,28 +112,25 @@ class _Case:
             last = int(fired[near + gains[near + 1 :].argmax()]) + 1
         return (first, last) if first < last else self.draft.window
 
+    def _cycle(self) -> tuple[str, float]:
+        """The cycle that explains most of the rule's gain over the base rate, and that share."""
+        base = self.hits.mean()
+        gain = self.hits[self.fires].mean() - base
+        clock, shares = self.grid.clock_groups(self.slots, 12), [("", 0.0)]
+        for groups in self.baseline.cycles(self.slots, 12) if gain > 0 else []:
+            by_phase = usual(self.outcome, groups, self.slots)[self.slots[self.fires]].mean()
+            calendar = "time of day" if (self.grid.day or 0) > 1 else "the calendar"
+            name = calendar if groups is clock else "a cycle that both follow"
+            shares.append((name, float((by_phase - base) / gain)))
+        return max(shares, key=lambda share: share[1])
+
     def _doubt(self, expected: float, held_out_episodes: int) -> str:
         base, fires = self.hits.mean(), self.fires
-        gain = self.hits[fires].mean() - base
-        clock = self.grid.clock_groups(self.slots, 12)
-        for groups in self.baseline.cycles(self.slots, 12):
-            by_phase = usual(self.outcome, groups, self.slots)[self.slots[fires]].mean()
-            if by_phase - base >= gain / 2 > 0 and _recurs(groups[self.slots]):
-                return self._clock_name() if groups is clock else "a cycle that both follow"
         if held_out_episodes < LEAST_EPISODES:
             return "too few episodes"
-        if expected - base >= 0.75 * gain:
+        if expected - base >= 0.75 * (self.hits[fires].mean() - base):
             return "its own past predicts it"
-        return "faded later" if _faded(fires, self.hits - self.likely) else "no better than chance"
-
-    def _clock_name(self) -> str:
-        return "time of day" if (self.grid.day or 0) > 1 else "the calendar"
-
-
-def _recurs(groups: Integers) -> bool:
-    """Whether the groups come round again; in a log of a few hours they are only stretches."""
-    visits = 1 + np.count_nonzero(np.diff(groups))
-    return bool(visits >= 1.5 * np.count_nonzero(np.bincount(groups)))
+        return "faded later" if _faded(fires, self.hits - self.likely) else NO_BETTER
 
 
 def _faded(fires: chance.Flags, surprise: Floats) -> bool:
