@@ -1,5 +1,6 @@
 """Clocks, peak memory and Markdown tables for the benchmarks."""
 
+import argparse
 import os
 import platform
 import statistics
@@ -36,29 +37,39 @@ def timed(call, *, warm=True, repeats=5, budget=10.0):
 
 # A child's peak memory starts from its parent's, so a small process must stand between.
 _LAUNCHER = """
-import os, subprocess, sys, time
+import os, signal, subprocess, sys, time
 began = time.perf_counter()
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[2:]).pid, 0)
+child = subprocess.Popen(sys.argv[3:]).pid
+signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+signal.alarm(int(sys.argv[2]))
+_, status, usage = os.wait4(child, 0)
 with open(sys.argv[1], "w") as file:
     print(time.perf_counter() - began, usage.ru_maxrss, file=file)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
-def run(arguments, *, environment=None, stdin=None):
-    """Run a process to its end, with bytecode cached as it is for a user. It must succeed."""
+def run(arguments, *, environment=None, stdin=None, quiet=False, limit=0):
+    """Run a process to its end, with bytecode cached as it is for a user. It must succeed.
+
+    `quiet` throws its output away. After `limit` seconds it is ended, with a TimeoutError.
+    """
     variables = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     with tempfile.NamedTemporaryFile("r") as usage, Path(stdin or os.devnull).open("rb") as source:
         done = subprocess.run(
-            [sys.executable, "-S", "-c", _LAUNCHER, usage.name, *map(str, arguments)],
+            [sys.executable, "-S", "-c", _LAUNCHER, usage.name, *map(str, [limit, *arguments])],
             stdin=source,
-            capture_output=True,
+            stdout=subprocess.DEVNULL if quiet else subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
             env=variables | (environment or {}),
         )
+        figures = [float(figure) for figure in usage.read().split()]
+        if limit and figures and figures[0] >= limit:
+            raise TimeoutError(f"{' '.join(map(str, arguments))} took over {limit} s")
         if done.returncode:
             raise RuntimeError(f"{' '.join(map(str, arguments))} failed:\n{done.stderr[-2000:]}")
-        seconds, peak = map(float, usage.read().split())
+    seconds, peak = figures
     return Process(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), done.stdout)
 
 
@@ -70,6 +81,19 @@ def typical(arguments, *, repeats=5, budget=10.0, **how):
         while len(runs) < repeats and sum(each.seconds for each in runs) < budget:
             runs.append(run(arguments, **how))
     return sorted(runs)[(len(runs) - 1) // 2]
+
+
+def chosen(description, parts):
+    """The parts that a script's arguments name (by default all), and its --scale."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(parts))
+    parser.add_argument("--scale", type=float, default=1.0, help="shrink the work, for a trial")
+    given = parser.parse_args()
+    if set(given.names) - set(parts):
+        parser.error(f"choose from {', '.join(parts)}")
+    return [parts[name] for name in given.names or parts], given.scale
 
 
 def flags(options):

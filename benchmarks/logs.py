@@ -1,0 +1,28 @@
+"""Simulated logs of any size, for timing."""
+
+import numpy as np
+import polars as pl
+
+from whenthen.datasets.series import clock, wander
+
+
+def coupled(rows, columns, *, digits=3, seed=0):
+    """Autoregressions that share a slow load, a row a minute. With no `digits`, all are distinct.
+
+    Every fourth column rises in the last fifth of the log, which makes some patterns recent.
+    """
+    random = np.random.default_rng(seed)
+    load, log = wander(random, rows, 0.95), {"time": clock("2026-01-01", rows, 60)}
+    for at in range(columns):
+        values = 0.45 * load + 0.89 * wander(random, rows, 0.85)
+        values[4 * rows // 5 :] += at % 4 == 3
+        log[f"x{at}"] = values if digits is None else values.round(digits)
+    return pl.DataFrame(log)
+
+
+def categories(rows, columns, values):
+    """The same, with each column cut into so many named values, some far commoner than others."""
+    rank = pl.exclude("time").rank() / rows
+    return coupled(rows, columns).with_columns(
+        ((rank**3 * (values - 1)).cast(pl.Int64).cast(pl.String) + "k").name.keep()
+    )
