@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +53,9 @@ class Destination:
             if shown:
                 from whenthen.show import files
 
-                files.write(result, data, self.path, reading)
+                # Only the demo has no input, and its page must say that the data is simulated.
+                settings = {**result.settings, "demo": not self.inputs}
+                files.write(replace(result, settings=settings), data, self.path, reading)
             else:
                 result.save(self.path)
             streams.note(f"Wrote {self.path}.")
@@ -62,7 +64,9 @@ class Destination:
         else:
             from whenthen.show import terminal
 
-            streams.write(terminal.rules(result, screen=terminal.Screen.of(sys.stdout)))
+            screen = terminal.Screen.of(sys.stdout)
+            advice = "" if shown else "For charts, add -o report.html."
+            streams.write(terminal.rules(result, screen=screen, advice=advice))
 
 
 def _is_stream(name: str) -> bool:

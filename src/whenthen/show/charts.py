@@ -46,7 +46,7 @@ IMAGES = (".png", ".svg", ".pdf")
 
 
 def criticality(rule: Rules, data: Data = None, **options: Any) -> Chart:
-    """Each condition's score as a stacked bar of its weighted terms. An explained rule needs no data.
+    """Each condition's score as a stacked bar of its terms. An explained rule needs no data.
 
     >>> from whenthen import datasets
     >>> criticality("light <= 7 => temp <= 28.4", datasets.aloe_segment()).title.text
@@ -65,7 +65,7 @@ def stability(rule: Rules, data: Data = None, **options: Any) -> Chart:
 
 
 def profile(rule: Rules, data: Data = None, **options: Any) -> Chart:
-    """Confidence, base rate and support over the whole log, which show when a rule began or faded."""
+    """Confidence, base rate and support over the log, which show when a rule began or faded."""
     one = _explained(rule, data, options)[0]
     chart = explanation.profile(explanation.profile_rows(one), facts.is_timed(one))
     return _titled(chart, "The rule over time", str(one))

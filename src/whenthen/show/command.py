@@ -21,12 +21,14 @@ def mining(settings: Mapping[str, Any]) -> str | None:
     miner = facts.detail(settings, "miner", str)
     if miner not in MINERS:
         return None
+    if settings.get("demo") is True:
+        return "whenthen demo"
     options = facts.detail(settings, "options", dict[str, Any]) or {}
-    arguments = [*_files(facts.detail(settings, "source", str)), *flags(options)]
+    arguments = [*_files(facts.detail(settings, "source", str)), *_flags(options)]
     return printable(shlex.join(["whenthen", miner, *arguments]))
 
 
-def flags(options: Mapping[str, Any]) -> Iterator[str]:
+def _flags(options: Mapping[str, Any]) -> Iterator[str]:
     """Keywords as command-line arguments."""
     for name, value in options.items():
         if isinstance(value, Mapping):

@@ -15,6 +15,7 @@ from whenthen.rules.rule import Counts, Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show.words import capital, decimal, listed, percent
 
+EXPECTED = '"Expected anyway" is what the THEN column\'s own past and cycles predict.'
 CAUTION = "WHEN precedes or accompanies THEN; a log alone cannot show why."
 
 
@@ -78,6 +79,16 @@ def detail(details: Mapping[str, Any], name: str, form: Any) -> Any:
     return printable(value) if isinstance(value, str) else value
 
 
+def is_recounted(rule: Rule) -> bool:
+    """Whether the counts are from `check` or `explain`, and so perhaps of other data."""
+    return "earlier" in rule.details or "criticality" in rule.details
+
+
+def as_mined(rule: Rule, name: str, form: Any) -> Any:
+    """A detail that goes with the miner's counts, and would mislead beside any others."""
+    return None if is_recounted(rule) else detail(rule.details, name, form)
+
+
 def counts(rule: Rule, name: str) -> Counts | None:
     """A detail that holds counts: `recent`, `holdout` or `earlier`."""
     return as_counts(detail(rule.details, name, dict[str, int]))
@@ -118,13 +129,13 @@ def episodes(rule: Rule) -> str:
     return "" if count is None else counted(count, "episode")
 
 
-def evidence(rule: Rule) -> str:
+def evidence(rule: Rule, *, brief: bool = False) -> str:
     """How often the rule held, against what would be expected anyway."""
     tally = own_counts(rule)
     if tally is None or not tally.when:
         return f"{capital(held(tally))}."
-    interval = detail(rule.details, "interval", tuple[float, float])
-    expected = detail(rule.details, "expected", float)
+    interval = None if brief else as_mined(rule, "interval", tuple[float, float])
+    expected = as_mined(rule, "expected", float)
     likely = " (likely {} to {})".format(*map(percent, interval)) if interval else ""
     anyway = (
         f"a base rate of {percent(tally.base_rate)}"
@@ -132,15 +143,22 @@ def evidence(rule: Rule) -> str:
         else f"{percent(expected)} expected anyway"
     )
     # Episodes go with `counts`, which for a recent rule cover more than the rows named here.
-    apart = episodes(rule) and episodes(rule) + " in the whole log" * (tally is not rule.counts)
-    rows = listed([f"{tally.both:,} of {counted(tally.when, 'row')}", apart])
-    return f"Held {percent(tally.confidence)}{likely} against {anyway}: {rows}."
+    if (apart := episodes(rule)) and tally is not rule.counts:
+        apart += " in the whole log"
+    claim = f"Held {percent(tally.confidence)}{likely} against {anyway}"
+    if brief:
+        return f"{listed([claim, apart], ', in ')}."
+    rows = f"{tally.both:,} of {counted(tally.when, 'row')}"
+    return f"{claim}: {listed([rows, apart])}."
 
 
 def verdict(rule: Rule) -> str:
     """The verdict with its reason; empty if the rule was not judged."""
     word, reason = (detail(rule.details, name, str) for name in ("verdict", "reason"))
-    return f"{listed([capital(word), reason], ': ')}." if word else ""
+    if not word:
+        return ""
+    word = capital(word) + " when mined" * is_recounted(rule)
+    return f"{listed([word, reason], '. ' if reason and ': ' in reason else ': ')}."
 
 
 def is_confirmed(rule: Rule) -> bool:
@@ -169,7 +187,7 @@ def is_timed(rule: Rule) -> bool:
 def remarks(rule: Rule, settings: Mapping[str, Any]) -> list[str]:
     """Sentences on what only some rules have: warnings, units, notes."""
     said = []
-    if alarms := detail(rule.details, "warning", Alarms):
+    if alarms := as_mined(rule, "warning", Alarms):
         said.append(
             f"Caught {alarms.caught:,} of {counted(alarms.events, 'event')}, with "
             f"{alarms.false_alarms:,} of {counted(alarms.alarms, 'alarm')} false."
@@ -185,9 +203,11 @@ def remarks(rule: Rule, settings: Mapping[str, Any]) -> list[str]:
     return said
 
 
-def headline(found: RuleSet) -> str:
-    """What was found, in a sentence."""
-    size = counted(len(found), "rule")
+def headline(found: RuleSet, total: int = 0) -> str:
+    """What was found, in a sentence. The rules may be the first of a larger `total`."""
+    size = counted(total or len(found), "rule")
+    if "criticality" in found.frame or "earlier" in found.frame:
+        return f"{size} {'explained' if 'criticality' in found.frame else 'recounted'}."
     judged = "verdict" in found.frame and found.frame["verdict"].count()
     if not (judged or found.settings.get("miner") == "mine"):
         text = f"{size}." if len(found) else "No rules."

@@ -10,9 +10,10 @@ import msgspec
 import numpy as np
 
 from whenthen.data.table import Table
-from whenthen.judge.explain import explain
+from whenthen.judge.criticality import WEIGHTS, criticality
 from whenthen.judge.recount import Recount
-from whenthen.options import ExplainOptions
+from whenthen.judge.stability import profile, stability
+from whenthen.options import ExplainOptions, weights_from
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Counts, Rule
 from whenthen.rules.ruleset import RuleSet
@@ -37,7 +38,7 @@ def entry(rule: Rule, found: RuleSet) -> dict[str, Any]:
     """A rule's row of the table, and the words above its charts."""
     tally = facts.own_counts(rule) or Counts(0, 0, 0, 0, 0)
     confidence, support, lift = tally.confidence, tally.support, tally.lift
-    expected = facts.detail(rule.details, "expected", float)
+    expected = facts.as_mined(rule, "expected", float)
     anyway = tally.base_rate if expected is None else expected
     episodes, earlier = facts.detail(rule.details, "episodes", int), facts.counts(rule, "earlier")
     before = f"When last counted it held {facts.held(earlier)}." if earlier else ""
@@ -53,7 +54,7 @@ def entry(rule: Rule, found: RuleSet) -> dict[str, Any]:
         "evidence": words.listed(
             [facts.evidence(rule), before, *facts.remarks(rule, found.settings)], " "
         ),
-        "lag": (rule.lag, rule.delay if rule.lag else "none"),
+        "lag": (rule.lag, words.delay(rule.lag, rule.step_seconds) if rule.lag else "none"),
         "confidence": (confidence, words.percent(confidence)),
         "anyway": (anyway, words.percent(anyway)),
         "lift": (lift, words.decimal(lift, 2)),
@@ -106,6 +107,17 @@ def _explanation(rule: Rule, found: RuleSet) -> dict[str, Any]:
     return parts
 
 
+def _explained(recount: Recount, options: ExplainOptions) -> RuleSet:
+    """Counted rules with their explanation, on the index that the charts need anyway."""
+    weights = weights_from(options.weights, WEIGHTS)
+    frame = recount.rules.frame.with_columns(
+        criticality(recount, weights),
+        stability(recount, options.shift, options.limit),
+        profile(recount, options.profile),
+    )
+    return replace(recount.rules, frame=frame, settings={"explanation": {"weights": weights}})
+
+
 def batches(
     rules: RuleSet, table: Table | None, options: ExplainOptions | None, runner: Runner
 ) -> Iterator[dict[str, Any]]:
@@ -117,9 +129,9 @@ def batches(
         for at in range(0, len(rules), BATCH):
             yield {"rules": [_explanation(rule, rules) for rule in rules[at : at + BATCH]]}
         return
-    if options is not None:
-        rules = explain(rules, table, options, runner)
     recount = Recount(rules, table, runner)
+    if options is not None:
+        rules = _explained(recount, options)
     variables = len({condition.variable for condition in recount.rules.conditions})
     thinned = traces.Traces(recount, min(traces.BUCKETS, max(LEAST_BUCKETS, POINTS // variables)))
     curves, sent = lags.lag_rows(recount), 0

@@ -8,6 +8,7 @@ import altair as alt
 from whenthen.data.table import Table
 from whenthen.judge.explain import explain
 from whenthen.options import ExplainOptions
+from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import charts, facts, words
 from whenthen.show.drawing import style
@@ -16,7 +17,6 @@ from whenthen.tasks import Runner
 
 DRAWN = 3
 WIDTH = 460
-_APART = dict.fromkeys(["color", "stroke", "xOffset"], "independent")
 
 
 def write(
@@ -30,7 +30,8 @@ def write(
 
     With no `options`, the rules keep the explanation that they have.
     """
-    said = list(rules.notes)
+    said = ["The data is simulated."] if rules.settings.get("demo") is True else []
+    said += rules.notes
     if not len(rules):
         picture = style.base([{}]).mark_text().properties(height=1)
     elif table is None:
@@ -39,15 +40,15 @@ def write(
         first = rules[:DRAWN] if options is None else explain(rules[:DRAWN], table, options, runner)
         # The table is prepared already, and must not go through the rules' own steps again.
         first = replace(first, settings={"explanation": first.settings.get("explanation")})
-        blocks = [_block(first[at : at + 1], table) for at in range(len(first))]
-        picture = alt.vconcat(*blocks, spacing=56).resolve_scale(**_APART)
+        blocks = [_block(rules[at], first[at : at + 1], table) for at in range(len(first))]
+        picture = _apart(alt.vconcat(*blocks, spacing=56))
         said += [f"The first {DRAWN} are drawn."] * (len(rules) > DRAWN)
     title = style.title(facts.headline(rules), " ".join(said), fontSize=18, offset=24)
     charts.save(style.finished(picture.properties(title=title), WIDTH).properties(padding=16), path)
 
 
-def _block(one: RuleSet, table: Table) -> Chart:
-    rule = one[0]
+def _block(rule: Rule, one: RuleSet, table: Table) -> Chart:
+    """A rule in the words of its command, over the charts of `one`, its explanation."""
     scope = f"{words.capital(words.scope(rule))}."
     below = words.listed([facts.evidence(rule), facts.verdict(rule), scope], " ")
     left = alt.vconcat(_bare(charts.series(one, table)), _part(charts.lag(one, table)), spacing=24)
@@ -55,14 +56,18 @@ def _block(one: RuleSet, table: Table) -> Chart:
         *(_part(draw(one)) for draw in (charts.criticality, charts.stability, charts.profile)),
         spacing=24,
     )
-    row = _row(left.resolve_scale(**_APART), right.resolve_scale(**_APART))
+    row = _row(_apart(left), _apart(right))
     return row.properties(title=style.title(words.sentence(rule), below, fontSize=15, offset=16))
 
 
 def _row(*parts: Chart) -> Chart:
     for part in parts:
         part.config = alt.Undefined
-    return alt.hconcat(*parts, spacing=40).resolve_scale(**_APART)
+    return _apart(alt.hconcat(*parts, spacing=40))
+
+
+def _apart(chart: Chart) -> Chart:
+    return chart.resolve_scale(color="independent", stroke="independent", xOffset="independent")
 
 
 def _bare(chart: Chart) -> Chart:
@@ -73,4 +78,4 @@ def _bare(chart: Chart) -> Chart:
 
 def _part(chart: Chart) -> Chart:
     title = chart.title.text
-    return _bare(chart).properties(title=title)
+    return _bare(chart).properties(title=alt.Title(title, frame="group"))

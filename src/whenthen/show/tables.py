@@ -10,7 +10,7 @@ from whenthen.show import facts
 from whenthen.show.grid import Grid
 from whenthen.show.words import NOTHING, decimal, listed, moment, percent, whole
 
-WINDOWS = ("earlier", "own", "later")
+WINDOWS = ("earlier", "the rule's period", "later")
 THIRDS = ("first third", "second third", "last third")
 _UNCOUNTED = Counts(0, 0, 0, 0, 0)
 
@@ -27,7 +27,7 @@ def rules(found: RuleSet) -> Grid:
             [
                 *(str(at), str(rule), decimal(now.support), decimal(now.confidence)),
                 *(decimal(earlier.confidence), decimal(recent.confidence)),
-                decimal(facts.detail(rule.details, "expected", float)),
+                decimal(facts.as_mined(rule, "expected", float)),
                 *(decimal(now.base_rate), decimal(now.lift, 2)),
                 whole(facts.detail(rule.details, "episodes", int)),
                 listed([facts.verdict(rule), *facts.remarks(rule, found.settings)], " "),

@@ -17,7 +17,8 @@ from whenthen.show.grid import Grid
 
 LISTED, CHECKED, EXPLAINED = 20, 50, 5
 BAR = 20
-BOLD, GREEN = "1", "32"
+BOLD, FAINT, BOLD_GREEN = "1", "2", "1;32"
+CONFIRMED = "A confirmed rule beats chance on rows kept from the search."
 
 
 @dataclass(frozen=True)
@@ -53,25 +54,25 @@ PLAIN = Screen()
 View = Callable[[Rule, RuleSet, str, Screen], Iterator[str]]
 
 
-def rules(found: RuleSet, *, screen: Screen = PLAIN) -> Iterator[str]:
+def rules(found: RuleSet, *, screen: Screen = PLAIN, advice: str = "") -> Iterator[str]:
     """What a command prints of its rules. The view follows from what the rules carry.
 
-    Rules are numbered from 0, as in a `RuleSet`, the JSON and `watch`.
+    Rules are numbered from 0, as in a `RuleSet`, the JSON and `watch`. `advice` ends a short list.
     """
-    size = summary.counted(len(found), "rule")
     view: View
     if "criticality" in found.frame:
-        view, most, title = _explained, EXPLAINED, f"{size} explained."
+        view, most = _explained, EXPLAINED
     elif "earlier" in found.frame:
-        view, most, title = _checked, CHECKED, f"{size} recounted."
+        view, most = _checked, CHECKED
     elif found.settings.get("miner") == "mine":
-        view, most, title = _judged, len(found), facts.headline(found)
+        view, most = _judged, len(found)
     else:
-        view, most, title = _listed, LISTED, facts.headline(found)
-    yield screen.prose(title, BOLD)
-    shown = found[:most]
+        view, most = _listed, LISTED
+    yield screen.prose(facts.headline(found), BOLD)
+    shown = list(found[:most])
+    confirmed = [rule for rule in shown if facts.is_confirmed(rule)]
     for at, rule in enumerate(shown):
-        if at == 0 or view is _explained or (view is _judged and len(shown) <= 5):
+        if at == 0 or view is _explained or (view is _judged and at == len(confirmed)):
             yield "\n"
         yield from view(rule, found, f"{at:>{len(str(len(shown) - 1))}}  ", screen)
     if len(found) > most:
@@ -79,7 +80,11 @@ def rules(found: RuleSet, *, screen: Screen = PLAIN) -> Iterator[str]:
             f"{len(found) - most:,} more. Get every rule with --json, or with -o rules.csv."
         )
     elif view is _judged and len(found):
-        yield "\n" + screen.prose(f"{facts.CAUTION} For charts, add -o report.html.")
+        meaning = CONFIRMED if confirmed else ""
+        expected = facts.EXPECTED if "expected" in found.frame else ""
+        yield "\n"
+        yield from _under("", screen, words.listed([meaning, expected], " "), style=FAINT)
+        yield screen.prose(words.listed([facts.CAUTION, advice], " "), FAINT)
 
 
 def _under(number: str, screen: Screen, *texts: str, style: str = "") -> Iterator[str]:
@@ -92,11 +97,16 @@ def _exact(rule: Rule, number: str, screen: Screen) -> str:
 
 
 def _judged(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Iterator[str]:
-    yield screen.prose(words.sentence(rule), BOLD, lead=number)
-    yield from _under(number, screen, facts.evidence(rule))
-    closing = words.listed([facts.verdict(rule), f"{words.capital(words.scope(rule))}."], " ")
-    yield from _under(number, screen, closing, style=GREEN if facts.is_confirmed(rule) else "")
-    yield from _under(number, screen, " ".join(facts.remarks(rule, found.settings)))
+    """The rule in plain words, over its evidence. An unconfirmed one gets fewer figures."""
+    sure = facts.is_confirmed(rule)
+    yield screen.prose(words.sentence(rule), BOLD_GREEN if sure else "", lead=number)
+    said = [
+        "Confirmed." if sure else facts.verdict(rule),
+        facts.evidence(rule, brief=not sure),
+        f"{words.capital(words.scope(rule))}.",
+        *facts.remarks(rule, found.settings),
+    ]
+    yield from _under(number, screen, words.listed(said, " "), style="" if sure else FAINT)
 
 
 def _listed(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 
 from whenthen.rules.condition import (
     CHANGE,
@@ -15,6 +16,7 @@ from whenthen.rules.condition import (
     printable,
     split_signal,
 )
+from whenthen.rules.durations import format_steps
 from whenthen.rules.rule import Moment, Rule, parse_moment
 
 NOTHING = "-"
@@ -23,6 +25,15 @@ _SIGNALS = {
     PERCENT: "the percent change in {} over {}",
     MEDIAN: "{} minus its median over {}",
 }
+_CROSSINGS = {
+    "at least": "reaches",
+    "above": "goes above",
+    "at most": "falls to",
+    "below": "falls below",
+}
+
+delay = lru_cache(maxsize=256)(format_steps)
+"""A lag in words, remembered, as thousands of rules share a few."""
 
 
 def percent(share: float | None) -> str:
@@ -71,18 +82,17 @@ def subject(variable: Variable) -> str:
     return _SIGNALS[kind].format(printable(variable.column), span)
 
 
+def _ends(condition: Condition) -> dict[str, str]:
+    ends = zip(_CROSSINGS, (condition.ge, condition.gt, condition.le, condition.lt), strict=True)
+    return {word: format_number(end) for word, end in ends if end is not None}
+
+
 def _test(condition: Condition) -> str:
     if condition.eq is not None:
         value = condition.eq
         text = format_number(value) if isinstance(value, float) else str(value)
         return text.lower() if isinstance(value, bool) else printable(text)
-    ends = {
-        "at least": condition.ge,
-        "above": condition.gt,
-        "at most": condition.le,
-        "below": condition.lt,
-    }
-    given = {word: format_number(end) for word, end in ends.items() if end is not None}
+    given = _ends(condition)
     if list(given) == ["at least", "at most"]:
         bounds = "from {} to {}".format(*given.values())
     else:
@@ -102,9 +112,12 @@ def clause(condition: Condition, *, ahead: bool = False) -> str:
         return f"{name} is {_test(condition)}" if item is None else f"{name} includes {item}"
     span = split_signal(str(condition.signal))[1]
     state = f"be {_test(condition)}" if item is None else f"include {item}"
-    if ahead:
-        return f"{name} comes to {state} within {span}"
-    return f"{name} has come to {state} in the last {span}"
+    if not ahead:
+        return f"{name} has come to {state} in the last {span}"
+    if len(ends := _ends(condition)) == 1:
+        ((word, end),) = ends.items()
+        return f"{name} {_CROSSINGS[word]} {end} within {span}"
+    return f"{name} comes to {state} within {span}"
 
 
 def sides(rule: Rule) -> tuple[str, str]:
@@ -119,7 +132,8 @@ def sides(rule: Rule) -> tuple[str, str]:
     then = " and ".join(clause(condition, ahead=ahead) for condition in rule.then)
     if ahead:
         return when, then
-    return when, f"{rule.delay} later {then}" if rule.lag else f"at the same time {then}"
+    later = f"{delay(rule.lag, rule.step_seconds)} later" if rule.lag else "at the same time"
+    return when, f"{later} {then}"
 
 
 def sentence(rule: Rule) -> str:

@@ -92,11 +92,11 @@ def stability(source: Source, timed: bool) -> Chart:
         .encode(
             x=alt.X("measure:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, ticks=False)),
             xOffset=alt.XOffset("window:N", sort=None, scale=alt.Scale(paddingInner=0.1)),
-            y=style.share("height"),
+            y=alt.Y("height:Q", axis=None, scale=alt.Scale(domain=[0, 1.1])),
         )
     )
     bars = groups.mark_bar().encode(color=colour, tooltip=style.tips("window", "measure", "text"))
-    values = groups.mark_text(dy=-7, fontSize=10, color=style.MUTED).encode(text="text:N")
+    values = groups.mark_text(dy=-7, fontSize=11, color=style.MUTED).encode(text="text:N")
     return alt.vconcat(
         alt.layer(spans, style.lane_names(lanes, "name", 0)).properties(height=alt.Step(28)),
         alt.layer(bars, values).properties(height=120),
@@ -123,20 +123,22 @@ def rounded(value: float | None) -> float | None:
 
 
 def curves(source: Source, x: alt.X, names: list[str], *tips: str) -> Chart:
-    """Some of confidence, base rate and support, as lines that break where a value is null."""
+    """Some of confidence, base rate and support, as lines that break where a value is null.
+
+    The axis ends near the greatest value, or a rule about a rare event would lie flat.
+    """
+    y = alt.Y("value:Q", title=None, axis=alt.Axis(format="~%", tickCount=5))
+    colour = style.colours("measure", {name: CURVES[name] for name in names})
     chart = (
         style.base(source)
         .transform_fold(names[::-1], ["measure", "value"])
-        .encode(
-            x=x,
-            y=style.share("value"),
-            color=style.colours("measure", {name: CURVES[name] for name in names}),
-        )
+        .encode(x=x, y=y, color=colour.legend(title=None, offset=20))
     )
     dashed = alt.when("datum.measure == 'base rate'").then(alt.value([4, 3]))
     lines = chart.mark_line(strokeWidth=1.75, invalid="break-paths-show-domains")
     points = chart.mark_circle(size=22, opacity=1, invalid="break-paths-show-domains").encode(
-        tooltip=[*style.tips(*tips), *(alt.Tooltip(f"{n}:Q", format=".1%") for n in names)]
+        y=y.scale(domain={"unionWith": [0, 0.02]}, nice=5),
+        tooltip=[*style.tips(*tips), *(alt.Tooltip(f"{n}:Q", format=".1%") for n in names)],
     )
     layers = lines.encode(strokeDash=dashed.otherwise(alt.value([1, 0]))), points
     return alt.layer(*layers).properties(height=190)

@@ -5,8 +5,8 @@ import numpy as np
 
 from whenthen.counting.jit import Integers
 from whenthen.judge.recount import Recount
-from whenthen.rules.durations import format_steps
 from whenthen.rules.rule import Counts
+from whenthen.show import words
 from whenthen.show.drawing import explanation, style
 from whenthen.show.drawing.style import Chart, Rows, Source
 
@@ -35,7 +35,6 @@ def lag_rows(recount: Recount) -> list[Rows]:
     windows = recount.windows.copy()
     windows[:, 0] = np.maximum(windows[:, 0], recount.since).clip(max=windows[:, 1])
     counts = recount.tally(recount.slots.take(rule)._replace(lag=lags), windows[rule, None])[:, 0]
-    delays = {lag: format_steps(lag, axis.step_seconds) for lag in set(lags.tolist())}
     rows: list[Rows] = [[] for _ in own]
     for at, lag, tally in zip(
         rule.tolist(), lags.tolist(), map(Counts._make, counts.tolist()), strict=True
@@ -43,7 +42,7 @@ def lag_rows(recount: Recount) -> list[Rows]:
         rows[at].append(
             {
                 "lag": lag,
-                "delay": delays[lag],
+                "delay": words.delay(lag, axis.step_seconds),
                 "own": lag == own[at],
                 "confidence": explanation.rounded(tally.confidence),
                 "base rate": explanation.rounded(tally.base_rate),
@@ -54,13 +53,13 @@ def lag_rows(recount: Recount) -> list[Rows]:
 
 def lag(source: Source, step_seconds: float | None) -> Chart:
     """Confidence and base rate against the lag, with the rule's own lag marked."""
-    unit = "rows" if step_seconds is None else f"steps of {format_steps(1, step_seconds)}"
+    unit = "rows" if step_seconds is None else f"steps of {words.delay(1, step_seconds)}"
     axis = alt.Axis(format=",d", tickMinStep=1, tickCount=6)
     x = alt.X("lag:Q", title=f"lag, in {unit}", axis=axis, scale=alt.Scale(nice=False))
     own = style.base(source).transform_filter("datum.own").encode(x=x)
-    name = own.mark_text(align="left", baseline="bottom", dx=4, dy=-4, fontSize=11)
+    name = own.mark_text(baseline="bottom", dy=-4, fontSize=11, fontWeight="bold")
     return alt.layer(
         own.mark_rule(color=style.INK, strokeWidth=0.75),
         explanation.curves(source, x, ["confidence", "base rate"], "delay"),
-        name.encode(y=alt.value(alt.ExprRef(expr="height")), text="delay:N"),
+        name.encode(y=alt.value(0), text="delay:N"),
     )

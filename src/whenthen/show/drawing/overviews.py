@@ -13,16 +13,24 @@ from whenthen.show.drawing import style
 from whenthen.show.drawing.style import Chart, Rows, Source
 
 POINTS, COLUMNS, SPANS = 2000, 12, 20
+LEAST_TOP = 2
+"""The lift that the darkest colour stands for, unless some rule has more."""
 KINDS = {"in a period": style.BLUE, "since a time": style.ORANGE, "unconfirmed": style.GREY}
 
 
 def _lift() -> Any:
     """Colour by lift. An unconfirmed rule gets none, as its lift may be luck."""
-    scale = alt.Scale(range=list(style.LIFT_COLOURS), type="log", nice=False, interpolate="lab")
+    scale = alt.Scale(
+        domain={"unionWith": [1, LEAST_TOP]},
+        range=list(style.LIFT_COLOURS),
+        type="log",
+        nice=False,
+        interpolate="lab",
+    )
     legend = alt.Legend(
         gradientLength=130, gradientThickness=8, titleOrient="left", format=".3~r", tickCount=3
     )
-    colour = alt.Color("lift:Q", scale=scale, legend=legend)
+    colour = alt.Color("shade:Q", title="lift", scale=scale, legend=legend)
     return alt.when("datum.doubted").then(alt.value("white")).otherwise(colour)
 
 
@@ -31,14 +39,22 @@ def _named(at: int, rule: Rule) -> dict[str, object]:
     return {"rule": at, "says": style.label(f"#{at}: {rule}"), "doubted": doubted}
 
 
+def _shaded(rows: Rows) -> Rows:
+    """Rows with their place on the colour scale, and whether text on them must be light."""
+    shades = [1 if row["doubted"] else max(1, row["lift"]) for row in rows]
+    dark = max([LEAST_TOP, *shades]) ** 0.6
+    return [row | {"shade": s, "dark": s > dark} for row, s in zip(rows, shades, strict=True)]
+
+
 def scatter_rows(rules: Sequence[Rule]) -> Rows:
     """A point for each rule that ever held. The best come last, to be drawn on top."""
-    return [
+    rows = [
         _named(at, rule)
         | {n: round(getattr(tally, n), 6) for n in ("support", "confidence", "lift")}
         for at, rule in enumerate(rules[:POINTS])
         if (tally := facts.own_counts(rule)) and tally.lift and tally.support
-    ][::-1]
+    ]
+    return _shaded(rows[::-1])
 
 
 def scatter(source: Source) -> Chart:
@@ -50,7 +66,7 @@ def scatter(source: Source) -> Chart:
         .mark_circle(size=size, opacity=0.9, stroke=style.MUTED, strokeWidth=0.5)
         .encode(
             x=alt.X("support:Q", axis=axis),
-            y=alt.Y("confidence:Q", axis=axis, scale=alt.Scale(zero=False, domainMax=1)),
+            y=alt.Y("confidence:Q", axis=axis, scale=alt.Scale(zero=False, domainMax=1, nice=5)),
             color=_lift(),
             tooltip=[
                 alt.Tooltip("says:N", title="rule"),
@@ -73,13 +89,14 @@ def lead_rows(rules: Sequence[Rule]) -> Rows:
                 uses.update(zip(pair, (0, 1), strict=True))
     ranked = [key for key, _ in uses.most_common()]
     kept = [[name for name, side in ranked if side == wanted][:COLUMNS] for wanted in (0, 1)]
-    return [
+    rows = [
         _named(at, rules[at])
         | {"WHEN": style.label(when), "THEN": style.label(then), "lift": round(lift, 3)}
         | {"delay": rules[at].delay.split()[0] if rules[at].lag else "0"}
         for (when, then), (at, lift) in best.items()
         if when in kept[0] and then in kept[1]
     ]
+    return _shaded(rows)
 
 
 def leads(source: Source) -> Chart:
@@ -94,8 +111,7 @@ def leads(source: Source) -> Chart:
         y=alt.Y("WHEN:N", title="precedes (WHEN)", axis=alt.Axis(labelLimit=limit), scale=apart),
         tooltip=[alt.Tooltip("says:N", title="best rule"), alt.Tooltip("lift:Q", format=".2f")],
     )
-    dark = "!datum.doubted && luminance(scale('color', datum.lift)) < 0.22"
-    ink = alt.ExprRef(expr=f"{dark} ? 'white' : 'black'")
+    ink = alt.ExprRef(expr="datum.dark ? 'white' : 'black'")
     delays = chart.mark_text(color=ink, fontSize=11, limit=alt.ExprRef(expr="bandwidth('x')"))
     return alt.layer(
         chart.mark_rect(stroke=style.GREY, strokeWidth=0.5, cornerRadius=3).encode(color=_lift()),
@@ -117,6 +133,7 @@ def span_rows(rules: Sequence[Rule], whole: tuple[float, float] | None) -> Rows:
         | {
             "holds": words.scope(rule),
             "kind": _kind(rule),
+            "colour": KINDS[_kind(rule)],
             "start": places[0] if rule.since is None else places[-1],
             "end": places[1] if rule.period else max(last, places[0]),
             "first": first,
@@ -140,13 +157,14 @@ def is_spanned(rule: Rule) -> bool:
 def timeline(source: Source, timed: bool) -> Chart:
     """When the rules with a period, and the recent ones, hold."""
     chart = style.base(source).encode(y=style.lanes("says"))
-    colour = style.colours("kind", KINDS)
+    # Colours come with the rows, so that the legend names only the kinds that are drawn.
+    scale = alt.Scale(range={"field": "colour"})
+    colour = alt.Color("kind:N", scale=scale, sort=None, legend=alt.Legend(title=None))
     ground = chart.mark_bar(height=9, yOffset=7, color=style.PALE, aria=False)
-    bars = chart.mark_bar(height=8, yOffset=7, strokeWidth=1.5, strokeJoin="round").encode(
+    bars = chart.mark_bar(height=9, yOffset=7, minBandSize=2).encode(
         x=style.along("start", timed),
         x2=alt.X2(field="end"),
         color=colour,
-        stroke=style.outline(colour),
         tooltip=[alt.Tooltip("says:N", title="rule"), *style.tips("holds")],
     )
     return alt.layer(

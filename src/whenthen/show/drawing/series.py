@@ -22,7 +22,6 @@ def series(
     name: str,
 ) -> Chart:
     """A line or a lane for each condition, the outcomes, and the strip. `name` is the zoom's."""
-
     ends: dict[str, Any] = {"domainMin": whole[0], "domainMax": whole[1]}
 
     def near(field: str, *, drawn: bool = False) -> alt.X:
@@ -44,11 +43,12 @@ def series(
 
 def _runs(chart: Chart, x: alt.X, **mark: object) -> Chart:
     """A bar for each run. Its outline keeps one that is thinner than a pixel in sight."""
-    colour = style.colours("kind", KINDS, legend=False)
+    colour = style.colours("kind", KINDS).legend(None)
+    outline = alt.Stroke("kind:N", scale=colour["scale"], legend=None)
     return (
         chart.transform_flatten(["start", "end"])
         .mark_bar(aria=False, clip=True, strokeWidth=0.2, **mark)
-        .encode(x=x, x2=alt.X2(field="end"), color=colour, stroke=style.outline(colour))
+        .encode(x=x, x2=alt.X2(field="end"), color=colour, stroke=outline)
     )
 
 

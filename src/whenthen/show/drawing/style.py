@@ -73,21 +73,10 @@ def along(field: str, timed: bool, *, drawn: bool = True, **scale: Any) -> alt.X
     )
 
 
-def share(field: str, title: str | None = None) -> alt.Y:
-    """An upright axis from 0 to 100%."""
-    axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1])
-    return alt.Y(f"{field}:Q", title=title, axis=axis, scale=alt.Scale(domain=[0, 1]))
-
-
-def colours(field: str, palette: Mapping[str, str], *, legend: bool = True) -> alt.Color:
+def colours(field: str, palette: Mapping[str, str]) -> alt.Color:
     """Fixed colours for the values of a field."""
     scale = alt.Scale(domain=list(palette), range=list(palette.values()))
-    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=None) if legend else None)
-
-
-def outline(colour: alt.Color) -> alt.Stroke:
-    """An outline in a mark's own colour."""
-    return alt.Stroke(colour["shorthand"], scale=colour["scale"], legend=colour["legend"])
+    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=None))
 
 
 def lanes(field: str) -> alt.Y:

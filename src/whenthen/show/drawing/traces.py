@@ -44,7 +44,7 @@ def buckets(axis: TimeAxis, most: int) -> tuple[Integers, Floats]:
 
 
 def extremes(values: Floats, cuts: Integers) -> tuple[Floats, Floats]:
-    """Each bucket's least and greatest value, so that thinning loses no peak. NaN if it has none."""
+    """Each bucket's least and greatest value, so that no peak is lost. NaN if it has none."""
     empty = cuts[1:] == cuts[:-1]
     low, high = (np.where(empty, np.nan, p.reduceat(values, cuts[:-1])) for p in (np.fmin, np.fmax))
     return low, high
@@ -92,7 +92,7 @@ class Traces:
         ]
 
     def rows(self, parts: Rows) -> Rows:
-        """Parts with what they share filled in, and cuts as places. The page does this as it draws."""
+        """Parts with what they share filled in, and cuts as places, as the page does to draw."""
         filled = [part | self.shared[part["shared"]] for part in parts]
         return [
             row | {"time": self.edges[:-1].tolist()}
