@@ -1,92 +1,78 @@
-"""`whenthen watch` against `whenthen check`, and its memory over a long stream.
+"""`whenthen watch` against `whenthen check`, and its memory over a long stream (Linux only).
 
-The log is a simulated greenhouse. Run: python benchmarks/watch.py
+The log is a simulated greenhouse. Run: python benchmarks/watch.py [speed] [memory] [--scale 0.02]
 """
 
 import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
+from measuring import COMMAND, chosen, duration, machine, print_table, times, typical
 
 import whenthen
 
 ROWS = 1_000_000
-STREAM_ROWS = 10_000_000
+STREAM_ROWS, STREAM_PARTS = 10_000_000, 100
 RULES = 100
-COMMAND = [sys.executable, "-m", "whenthen"]
 
 
-def seconds(arguments: list[str], log: Path, *, piped: bool) -> float:
-    """The least of three runs' times, with the output thrown away."""
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        feeder = subprocess.Popen(["cat", log], stdout=subprocess.PIPE) if piped else None
-        subprocess.run(
-            [*COMMAND, *arguments, *([] if piped else [log])],
-            stdin=feeder and feeder.stdout,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            check=True,
-        )
-        times.append(time.perf_counter() - start)
-        if feeder:
-            feeder.communicate()
-    return min(times)
+def saved_rules(folder, **options):
+    """The best rules of the log's first weeks, in a file."""
+    log, path = whenthen.datasets.greenhouse(20_000).data, folder / "rules.json"
+    rules = whenthen.mine_lagged(log, lag="1,6,12", max_when=2, max_then=1, **options)[:RULES]
+    assert len(rules) == RULES
+    rules.save(path)
+    return path
 
 
-def long_log(log: pl.DataFrame) -> Iterator[bytes]:
-    """The log again and again, each time later."""
-    for turn in range(STREAM_ROWS // len(log)):
-        later = pl.col("time") + timedelta(minutes=5 * len(log) * turn)
-        yield log.with_columns(later).write_csv(include_header=not turn).encode()
+def speed(folder, scale):
+    """Whole processes, start-up included. The events are written and thrown away."""
+    log, path = whenthen.datasets.greenhouse(int(ROWS * scale)).data, folder / "log.csv"
+    log.write_csv(path)
+    rules = saved_rules(folder)
+    counts = whenthen.check(rules, log).frame
+    fired = counts["counts"].struct["when"].sum()
+    checking = typical([*COMMAND, "check", path, "--rules", rules], repeats=3, quiet=True).seconds
+
+    def rows():
+        yield "`check`", "", duration(checking), ""
+        for flags, alerts in [([], fired), (["--episodes"], counts["episodes"].sum())]:
+            watch = [*COMMAND, "watch", "--rules", rules, *flags]
+            piped = ["sh", "-c", 'cat "$0" | "$@"', path, *watch]
+            taken = typical(piped, repeats=3, quiet=True).seconds
+            name = " ".join(["watch", *flags])
+            yield f"`{name}`, piped", f"{alerts:,}", duration(taken), times(taken / checking)
+
+    title = f"{RULES} rules on {len(log):,} simulated rows"
+    print_table(["command", "alerts", "time", "against `check`"], rows(), title)
 
 
-def peak_megabytes(process: int) -> float:
-    """The most memory that a process has held, as Linux reports it."""
-    status = Path(f"/proc/{process}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+def memory(folder, scale):
+    """One log is fed again and again, each time later."""
+    log = whenthen.datasets.greenhouse(int(STREAM_ROWS * scale) // STREAM_PARTS).data
+    command = [*COMMAND, "watch", "--rules", saved_rules(folder, signal="wind change over 1h")]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
+    def rows(process):
+        for part in range(STREAM_PARTS):
+            later = pl.col("time") + timedelta(minutes=5 * len(log) * part)
+            process.stdin.write(log.with_columns(later).write_csv(include_header=not part).encode())
+            if (part + 1) % 10 == 0:
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+                yield f"{(part + 1) * len(log):,}", f"{peak:.0f} MB"
 
-def memory(rules: Path, log: pl.DataFrame) -> None:
-    """Print the watch's peak memory as the stream goes by."""
-    with subprocess.Popen(
-        [*COMMAND, "watch", "--rules", rules],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as process:
-        for turn, text in enumerate(long_log(log), 1):
-            process.stdin.write(text)
-            print(f"  after {turn * len(log):>10,} rows: {peak_megabytes(process.pid):.0f} MB")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, **quiet) as process:
+        title = f"Memory of a watch with {RULES} rules on a simulated stream"
+        print_table(["rows so far", "peak memory"], rows(process), title)
     assert process.returncode == 0
 
 
-def main() -> None:
-    log = whenthen.datasets.greenhouse(ROWS).data
-    mined = whenthen.mine_lagged(log[:20_000], lag="1,6,12", max_when=2, max_then=1)[:RULES]
-    with tempfile.TemporaryDirectory() as folder:
-        path, rules = Path(folder, "log.csv"), Path(folder, "rules.json")
-        log.write_csv(path)
-        mined.save(rules)
-        fired = whenthen.check(mined, log).frame["counts"].struct["when"].sum()
-        print(f"{len(mined)} rules on {ROWS:,} simulated rows; they fire {fired:,} times")
-        checking = seconds(["check", "--rules", rules], path, piped=False)
-        print(f"  {'check':<18}{checking:6.2f} s")
-        for flags in ([], ["--episodes"]):
-            taken = seconds(["watch", "--rules", rules, *flags], path, piped=True)
-            print(
-                f"  {' '.join(['watch', *flags]):<18}{taken:6.2f} s  {taken / checking:.1f}x check"
-            )
-        mined[:10].save(rules)
-        print("Peak memory of a watch with 10 rules")
-        memory(rules, log)
-
-
 if __name__ == "__main__":
-    main()
+    parts, scale = chosen(__doc__, {"speed": speed, "memory": memory})
+    print(machine())
+    for part in parts:
+        with tempfile.TemporaryDirectory() as folder:
+            part(Path(folder), scale)

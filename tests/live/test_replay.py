@@ -113,7 +113,19 @@ AUTUMN = pl.datetime_range(
         (log(every(60, 300)), {"exclude": "a change over 2 > 5", "compute": "c=a - b"}),
         (log(every(60, 1500)), {"resample": "7min"}),
     ],
-    ids="trading months rows zoned summer named-zone clock unix steps exclude resample".split(),
+    ids=[
+        "trading",
+        "months",
+        "rows",
+        "zoned",
+        "summer",
+        "named-zone",
+        "clock",
+        "unix",
+        "steps",
+        "exclude",
+        "resample",
+    ],
 )
 @pytest.mark.parametrize("size", [7, 10_000])
 def test_every_kind_of_axis(frame, options, size):

@@ -42,7 +42,17 @@ def run(content, size, rules=RULE):
         'time,a,b,note\n"2026-01-01 00:00",9,0,"x, y"\n2026-01-01 00:01,0,9,\n',
         '{"time": "2026-01-01T00:00", "a": 9}\n{"time": "2026-01-01T00:01", "a": NaN, "b": "9"}\n',
     ],
-    ids="unended titled windows european utf-16 cp1252 repeated quoted json".split(),
+    ids=[
+        "unended",
+        "titled",
+        "windows",
+        "european",
+        "utf-16",
+        "cp1252",
+        "repeated",
+        "quoted",
+        "json",
+    ],
 )
 def test_formats_read_alike_however_they_are_cut(content, size):
     watcher, events = run(content, size)

@@ -9,6 +9,7 @@ import typer
 import whenthen
 from whenthen.cli import streams
 from whenthen.cli.flags import RuleFile, RuleTexts, chosen_rules, given, with_flags
+from whenthen.errors import WhenThenError
 from whenthen.options import WatchOptions
 
 SUMMED_UP = 20
@@ -35,6 +36,8 @@ def watch(
     from whenthen.live import stream
 
     watcher = whenthen.Watcher(chosen_rules(rules, rule), **given(options))
+    if file == "-" and not sys.stdin:
+        raise WhenThenError("Standard input is closed. Pipe a log in, or name its file.")
     if file == "-" and sys.stdin.isatty():
         streams.note("Reading rows from the keyboard. Pipe a log in, or name its file.")
     try:

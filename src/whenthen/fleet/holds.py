@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whenthen.data.axis import Integers
+from whenthen.fleet.verdicts import RISK
 from whenthen.rules import measures
-
-RISK = 0.05
 
 
 def holds(counts: Integers, episodes: Integers, settings: Mapping[str, Any]) -> NDArray[np.bool_]:

@@ -11,6 +11,7 @@ import polars as pl
 
 from whenthen.data.matching import Floats, Vectors
 from whenthen.data.table import Table
+from whenthen.fleet import verdicts
 from whenthen.rules.condition import Condition
 from whenthen.rules.rule import Moment, Rule
 from whenthen.rules.ruleset import RuleSet
@@ -21,6 +22,8 @@ NEAR_LAG = 0.25
 """As a share of the lag; one step is always near."""
 NEAR_PERIOD = 0.5
 """As a share of the period's length, at each end."""
+OWN_FIGURES = ("p_value", "expected", "interval", "recent", "warning")
+"""Details that describe one unit, and would be misread beside the whole fleet's counts."""
 
 
 class Proposal(NamedTuple):
@@ -52,7 +55,10 @@ def describe(rules: RuleSet, table: Table, limit: int) -> Proposals:
     ranged = {condition.variable for condition in kept.conditions if condition.is_range}
     spreads = {v: float(np.nanstd(vectors.series(v).to_numpy())) for v in ranged}
     step, proposals = table.axis.step_seconds or 1, []
-    for rank, rule in enumerate(kept):
+    span = (table.axis.moment(0), table.axis.moment(-1))
+    for rank, found in enumerate(kept):
+        # A unit's whole log is no period: other units may have run at other times.
+        rule = replace(found, period=None) if found.period == span else found
         sides = [sorted(side, key=shape_of) for side in (rule.when, rule.then)]
         places = [(rule.lag * step, step * max(1, NEAR_LAG * rule.lag))]
         for condition in (c for side in sides for c in side if c.is_range):
@@ -77,8 +83,8 @@ def _number(moment: Moment) -> float:
 class LikePool:
     """The units' rules so far, by shape."""
 
-    def __init__(self, limit: int) -> None:
-        self.limit, self.whole = limit, True
+    def __init__(self, limit: int, units: int) -> None:
+        self.limit, self.whole, self._units = limit, True, units
         self._shapes: dict[Hashable, list[tuple[str, Proposal]]] = {}
 
     def add(self, unit: str, proposals: Proposals) -> None:
@@ -90,12 +96,13 @@ class LikePool:
     def merged(self, step_seconds: float | None) -> RuleSet:
         """One rule for each group of like ones: confirmed first, then those that most units found.
 
-        The rule is one that a unit found, never an average, so that its verdict is its own.
+        The rule is one that a unit found, never an average, so that it has been tested.
         """
         groups = [group for members in self._shapes.values() for group in _groups(members)]
+        groups = [_judged(group, self._units) for group in groups]
         groups.sort(
             key=lambda group: (
-                _standing(group[0][1]),
+                min(_standing(proposal) for _, proposal in group),
                 -len(group),
                 median_low(proposal.rank for _, proposal in group),
             )
@@ -110,6 +117,15 @@ class LikePool:
 def _standing(proposal: Proposal) -> tuple[bool, bool]:
     details = proposal.rule.details
     return bool(details.get("hidden")), details.get("verdict") != "confirmed"
+
+
+def _judged(group: list[tuple[str, Proposal]], units: int) -> list[tuple[str, Proposal]]:
+    """The group with the fleet's verdicts in place of the units' own, if they gave any."""
+    own = {unit: proposal.rule.details for unit, proposal in group}
+    if "verdict" not in group[0][1].rule.details:
+        return group
+    fleet = verdicts.judged(own, units)
+    return [(u, p._replace(rule=replace(p.rule, details=fleet[u]))) for u, p in group]
 
 
 def _groups(members: list[tuple[str, Proposal]]) -> Iterator[list[tuple[str, Proposal]]]:
@@ -144,8 +160,5 @@ def _speaker(group: list[tuple[str, Proposal]]) -> Rule:
     merits = [(_standing(p), recent[n] != usual, distances[n]) for n, (_, p) in enumerate(group)]
     unit, proposal = group[merits.index(min(merits))]
     rule = proposal.rule
-    # These describe one unit's confidence, and would be misread beside the whole fleet's.
-    details = {k: v for k, v in rule.details.items() if k not in ("expected", "interval", "recent")}
-    if details.get("reason"):
-        details["reason"] = f"In {unit}: {details['reason']}"
+    details = {name: value for name, value in rule.details.items() if name not in OWN_FIGURES}
     return replace(rule, details=details | {"found_in": len(group), "source_unit": unit})

@@ -11,8 +11,7 @@ from msgspec.structs import replace as amend
 from whenthen.data.load import Data, load
 from whenthen.data.preparation import Preparation
 from whenthen.data.summary import counted
-from whenthen.fleet import likeness, states
-from whenthen.fleet.holds import RISK
+from whenthen.fleet import likeness, states, verdicts
 from whenthen.fleet.ranking import list_length, ranked
 from whenthen.fleet.recount import fleet_step, recount
 from whenthen.fleet.units import Fleet, Unit, find_fleet
@@ -52,7 +51,7 @@ def mine(
     """The rules of a folder's units, or of those that the column `options.by` names."""
     fleet = find_fleet(data, options, runner)
     if isinstance(options, MineOptions):
-        miner = partial(miner, risk=RISK / len(fleet.units))
+        miner = partial(miner, risk=verdicts.unit_risk(len(fleet.units)))
     length = list_length(options)
     limit = max(1, MAX_CELLS // len(fleet.units), getattr(options, "max_rules", None) or 0)
     limit = limit if length is None else min(limit, CANDIDATES * length)
@@ -76,12 +75,13 @@ def mine(
         notes.append(f"No unit gave a rule. In {name}: {' '.join(run.notes) or 'none was found.'}")
     settings = _settings(fleet, list(runs.values()))
     merged = replace(merged, settings=settings, complete=not (cut or overflowed), notes=(*notes,))
-    return ranked(recount(merged, fleet, options, runner), options, len(fleet.units))
+    return ranked(recount(merged, fleet, options, runner), options)
 
 
 def _gather(fleet: Fleet, job: Job, runner: Runner) -> tuple[Any, dict[str, Run]]:
     """The pool of all units' rules, and their runs."""
-    kind = states.StatePool if isinstance(job.options, LaggedOptions) else likeness.LikePool
+    exact = isinstance(job.options, LaggedOptions)
+    kind = states.StatePool if exact else partial(likeness.LikePool, units=len(fleet.units))
     # Lags in rows cannot be merged with lags in time, so the fewer of the two kinds give way.
     pools = {timed: kind(job.limit) for timed in (True, False)}
     runs: dict[bool, dict[str, Run]] = {True: {}, False: {}}
@@ -119,6 +119,8 @@ def _settings(fleet: Fleet, runs: list[Run]) -> dict[str, Any]:
     every = [run.settings for run in runs]
     settings = {**every[0], "source": fleet.source}
     settings["mined"] = list(dict.fromkeys(name for own in every for name in own["mined"]))
+    if "risk" in settings:
+        settings |= {"risk": verdicts.RISK, "unit_risk": settings["risk"]}
     for name in {"min_support", "min_udp"} & settings.keys():
         settings[name] = min(own[name] for own in every)
     records = [Preparation.from_json(own["preparation"]) for own in every]

@@ -12,6 +12,9 @@ from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.search.segments.miner import DEFAULT_RULES
 
+MOST_UNCONFIRMED = 3
+"""Every unit has its accidents, and they must not fill the list."""
+
 
 def list_length(options: MinerOptions) -> int | None:
     """How many rules a short list has; None where every rule is wanted."""
@@ -22,8 +25,8 @@ def list_length(options: MinerOptions) -> int | None:
     return None
 
 
-def ranked(rules: RuleSet, options: MinerOptions, units: int) -> RuleSet:
-    """The rules best first. `units` is the number among which the risk was shared."""
+def ranked(rules: RuleSet, options: MinerOptions) -> RuleSet:
+    """The rules best first."""
     frame = rules.frame
     if isinstance(options, LaggedOptions):
         counts = (measures.column("confidence"), pl.col("counts").struct["both"])
@@ -39,14 +42,13 @@ def ranked(rules: RuleSet, options: MinerOptions, units: int) -> RuleSet:
     if not isinstance(options, MineOptions):
         frame = frame.sort("holds_in", "found_in", descending=True, maintain_order=True)
         return replace(rules, frame=frame.head(list_length(options) or len(frame)))
-    if "p_value" in frame:
-        frame = frame.with_columns((pl.col("p_value") * units).clip(upper_bound=1))
-    rules = replace(rules, frame=frame)
     if options.all:
         return rules
     kept: dict[int, Rule] = {}
     for at, rule in enumerate(rules):
-        if len(kept) < options.max_rules and not any(_repeats(rule, k) for k in kept.values()):
+        doubtful = sum(better.verdict != "confirmed" for better in kept.values())
+        room = len(kept) < options.max_rules and doubtful < MOST_UNCONFIRMED
+        if room and not any(_repeats(rule, better) for better in kept.values()):
             kept[at] = rule
     return rules[list(kept)]
 

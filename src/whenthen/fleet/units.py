@@ -43,7 +43,7 @@ class Unit:
             return self.cells
         if self.column is None:
             raw = read_raw(list(self.paths), options)
-            return replace(raw, frame=raw.frame.drop(self.keys, strict=False))
+            return replace(raw, frame=_without(raw.frame, *self.keys))
         if not all(map(_is_parquet, self.paths)):
             return _split(read_raw(list(self.paths), options), self.column)[self.name]
         parts = []
@@ -52,7 +52,7 @@ class Unit:
                 keys = scan.select(pl.col(self.column).unique()).collect().to_series()
                 own = keys.filter(_names(keys) == self.name).implode()
                 parts.append(scan.filter(pl.col(self.column).is_in(own)).collect())
-        return read_raw(pl.concat(parts, how="diagonal_relaxed").drop(self.column), options)
+        return read_raw(_without(pl.concat(parts, how="diagonal_relaxed"), self.column), options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,13 +170,18 @@ def _names_in(options: CheckOptions, file: Unit) -> tuple[str, list[str], int]:
 def _split(raw: Raw, by: str) -> dict[str, Raw]:
     _require(by, raw.frame.columns)
     named = raw.frame.with_columns(_names(raw.frame[by])).drop_nulls(by)
-    parts = named.partition_by(by, include_key=False, as_dict=True)
+    parts = named.partition_by(by, as_dict=True)
     if 2 * len(parts) > len(named) > 100:
         raise WhenThenError(
             f"{by!r} has {len(parts):,} values in {len(named):,} rows, so it does not name units. "
             "Give --by the column that says which machine or site a row is from."
         )
-    return {str(name): replace(raw, frame=part) for (name,), part in parts.items()}
+    return {str(name): replace(raw, frame=_without(part, by)) for (name,), part in parts.items()}
+
+
+def _without(cells: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """A unit's cells without its name. A year or a day stays, for it may be part of the time."""
+    return cells.drop([k for k in keys if k.lower() not in folders.CALENDAR_KEYS], strict=False)
 
 
 def _names(keys: pl.Series) -> pl.Series:

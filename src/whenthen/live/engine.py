@@ -1,6 +1,6 @@
 """Rules applied to the tail of a stream: what fired, what came of it, and the counts so far."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from whenthen.data.axis import Integers, TimeAxis
 from whenthen.data.matching import Vectors
 from whenthen.data.signals import look_back
-from whenthen.live.events import FAILED, FIRED, HELD, RESUMED, STOPPED, UNKNOWN, Events, Part
+from whenthen.live.events import FIRED, RESUMED, STOPPED, UNKNOWN, Events, Part
 from whenthen.live.health import Health
 from whenthen.live.tail import View
 from whenthen.rules import layout
-from whenthen.rules.rule import Counts, Moment
+from whenthen.rules.rule import Counts
 from whenthen.rules.ruleset import RuleSet
 from whenthen.rules.text import parse_recurring
 
@@ -33,15 +33,9 @@ class Truth(NamedTuple):
 class Engine:
     """The state of a watch between batches. Conditions are tested as `check` tests them."""
 
-    def __init__(
-        self,
-        rules: RuleSet,
-        turned: Callable[[int, bool, Moment], None],
-        *,
-        episodes: bool,
-        status: bool,
-    ) -> None:
-        self._conditions, self._turned = rules.conditions, turned
+    def __init__(self, rules: RuleSet, *, episodes: bool, status: bool) -> None:
+        self._conditions = rules.conditions
+        self.turns: list[tuple[int, int, bool]] = []  # The latest view's: row, rule, stopped.
         self._episodes, self._status = episodes, status
         self._when, self._then = (layout.padded(rules.frame[side]) for side in layout.SIDES)
         texts = rules.frame["recurring"].to_list()
@@ -59,7 +53,7 @@ class Engine:
     def advance(self, view: View, lags: Integers, *, last: bool) -> Events | None:
         """The events that a view's new rows bring. If they are the `last`, all is settled."""
         axis, vectors = view.table.axis, Vectors(view.table)
-        truth = self._truth(vectors, axis)
+        truth, self.turns = self._truth(vectors, axis), []
         outcomes: list[Part] = []
         firings: list[Part] = []
         at_once: list[Part] = []
@@ -153,15 +147,16 @@ class Engine:
             )
             alerts = alerts | untold
         rules, told = _cells(alerts)
-        kinds = np.where(observed[alerts], np.where(then[alerts], HELD, FAILED), UNKNOWN)
-        yield Part(lag, kinds.astype(np.int8), chosen[rules], rows[told], known[told])
+        # THEN implies observed, and the three outcomes are numbered in a row.
+        kinds = (UNKNOWN - observed.view(np.int8) - then.view(np.int8))[alerts]
+        yield Part(lag, kinds, chosen[rules], told + span.start, known[told])
         for at in np.flatnonzero(counted.any(axis=1)).tolist():
             rule, judged = int(chosen[at]), np.flatnonzero(counted[at])
             health = self.health[rule]
             stopped = health.stopped
             for turn in judged[health.update(then[at, judged], starts[at, judged])].tolist():
                 stopped = not stopped
-                self._turned(rule, stopped, axis.moment(rows[turn]))
+                self.turns.append((int(rows[turn]), rule, stopped))
                 if self._status:
                     kind = np.array([STOPPED if stopped else RESUMED], np.int8)
                     yield Part(lag, kind, np.array([rule]), rows[[turn]], known[[turn]])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whenthen.data.axis import Integers, TimeAxis
+from whenthen.live import kernels
 from whenthen.live.cadence import due
 
 NAMES = ("fired", "held", "failed", "unknown", "stopped", "resumed")
 FIRED, HELD, FAILED, UNKNOWN, STOPPED, RESUMED = range(len(NAMES))
-LINES = 200_000
+LINES = 4096
+"""How many are written at once: few enough to stay in the processor's cache."""
 
 
 class Part(NamedTuple):
@@ -29,13 +30,11 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    """Events in order. Each points to one of a few pairs of `times` and `dues`."""
+    """Events in order. They share a few moments, whose times are written out only once."""
 
-    kinds: NDArray[np.int8]
-    rules: Integers
-    moments: Integers
-    times: pl.Series
-    dues: pl.Series
+    table: NDArray[np.int32]  # (events, 3): kind, rule and moment.
+    moments: Integers  # (moments, 2): where the time and the due time are among the labels.
+    labels: pl.Series
 
     @classmethod
     def of(cls, parts: Sequence[Part], axis: TimeAxis, *, paced: bool) -> "Events | None":
@@ -44,69 +43,60 @@ class Events:
         if not parts:
             return None
         used: dict[int, NDArray[np.bool_]] = {}
+        tally = np.zeros(len(axis) + 2, np.int64)
         for part in parts:
             used.setdefault(part.lag, np.zeros(len(axis), np.bool_))[part.rows] = True
-        rows = {lag: np.flatnonzero(mask) for lag, mask in used.items()}
+            tally += np.bincount(part.known, minlength=len(tally))
         places = np.cumsum(list(used.values())).reshape(len(used), -1) - 1
-        place = dict(zip(used, places, strict=True))
-        known = np.concatenate([part.known for part in parts])
-        known -= known.min()
-        # NumPy sorts 16-bit keys by radix, several times faster.
-        order = np.argsort(known.astype(np.uint16) if known.max() < 2**16 else known, kind="stable")
-        later = [due(axis.take(chosen), lag) for lag, chosen in rows.items()]
-        dues = _labels(later)
+        moment_of, free = dict(zip(used, places, strict=True)), np.cumsum(tally) - tally
+        table = np.empty((tally.sum(), 3), np.int32)
+        for part in parts:
+            kernels.suited(kernels.deal, len(table))(part[1:], moment_of[part.lag], free, table)
+        fired = [axis.take(np.flatnonzero(mask)) for mask in used.values()]
+        labels, positions = _labels([*fired, *map(due, fired, used)])
+        moments = positions.reshape(2, -1).T.copy()
         if not paced:
-            unsure = np.concatenate([np.full(len(chosen), lag > 0) for lag, chosen in rows.items()])
-            dues = dues.set(pl.Series(unsure), None)
-        return cls(
-            np.concatenate([part.kinds for part in parts])[order],
-            np.concatenate([part.rules for part in parts])[order],
-            np.concatenate([place[part.lag][part.rows] for part in parts])[order],
-            _labels([axis.take(chosen) for chosen in rows.values()]),
-            dues,
-        )
+            moments[np.repeat(list(used), list(map(len, fired))) > 0, 1] = len(labels) - 1
+        return cls(table, moments, labels)
 
     def dicts(self) -> list[dict[str, Any]]:
         """An object for each event."""
-        columns = {
-            "event": pl.Series(NAMES).gather(self.kinds),
-            "rule": self.rules,
-            "time": self.times.gather(self.moments),
-            "due": self.dues.gather(self.moments),
-        }
+        kinds, rules, moments = self.table.T
+        times, dues = map(self.labels.gather, self.moments[moments].T)
+        columns = {"event": pl.Series(NAMES)[kinds], "rule": rules, "time": times, "due": dues}
         return pl.DataFrame(columns).to_dicts()
 
     def json_lines(self) -> Iterator[bytes]:
-        """A line for each event. Its two halves are written once and then only copied."""
-        width = int(self.rules.max()) + 1
-        wanted = self.kinds.astype(np.int64) * width + self.rules
-        present = np.zeros(len(NAMES) * width, np.bool_)
-        present[wanted] = True
-        kinds, rules = np.divmod(np.flatnonzero(present), width)
-        opening = pl.Series([f'{{"event": "{name}", "rule": ' for name in NAMES]).gather(kinds)
-        heads, head_of = opening + pl.Series(rules).cast(pl.String), np.cumsum(present) - 1
-        tails = ' "time": ' + _json(self.times) + ', "due": ' + _json(self.dues) + "}"
-        for at in range(0, len(wanted), LINES):
-            some, lines = slice(at, at + LINES), BytesIO()
-            halves = {"head": heads[head_of[wanted[some]]], "tail": tails[self.moments[some]]}
-            pl.DataFrame(halves).write_csv(lines, include_header=False, quote_style="never")
-            yield lines.getvalue()
+        """A line for each event, pasted together from pieces that are written once."""
+        rules = pl.int_range(self.table[:, 1].max() + 1, eager=True).cast(pl.String)
+        labels = self.labels.cast(pl.String)
+        labels = ('"' + labels + '"' if self.labels.dtype == pl.String else labels).fill_null(
+            "null"
+        )
+        openings = pl.Series([f'{{"event": "{name}", "rule": ' for name in NAMES])
+        pieces = pl.concat([openings, rules + ', "time": ', labels + ', "due": ', labels + "}\n"])
+        lengths = pieces.str.len_bytes().cast(pl.Int64).to_numpy()
+        starts, spare = np.append(0, np.cumsum(lengths)), bytes(kernels.STRIDE)
+        text = np.frombuffer(pieces.str.join().item().encode() + spare, np.uint8)
+        of_moment = self.moments + len(NAMES) + len(rules) + [0, len(labels)]
+        lines = np.empty(4 * lengths.max() * min(LINES, len(self.table)) + len(spare), np.uint8)
+        paste = kernels.suited(kernels.paste, len(self.table))
+        views = kernels.windows(text), kernels.windows(lines)
+        for at in range(0, len(self.table), LINES):
+            end = paste(self.table[at : at + LINES], (len(NAMES), of_moment), starts, *views)
+            yield lines[:end].tobytes()
 
 
-def _labels(axes: list[TimeAxis]) -> pl.Series:
-    """The moments of several axes of one stream, end to end."""
+def _labels(axes: list[TimeAxis]) -> tuple[pl.Series, Integers]:
+    """The times of several axes of one stream, then a null; and where each row's is among them."""
     ticks, wall, offsets = (
         None if getattr(axes[0], name) is None else np.concatenate([getattr(a, name) for a in axes])
         for name in ("ticks", "wall", "offsets")
     )
     assert ticks is not None
-    rows = np.arange(len(ticks))
+    positions = np.arange(len(ticks))
     if wall is not None and offsets is None:
         # Most times come up at several lags, and writing one out is the slow part.
-        wall, rows = np.unique(wall, return_inverse=True)
-    return TimeAxis(axes[0].kind, ticks, 1, None, wall, offsets).labels(rows)
-
-
-def _json(moments: pl.Series) -> pl.Series:
-    text = '"' + moments + '"' if moments.dtype == pl.String else moments.cast(pl.String)
-    return text.fill_null("null")
+        wall, positions = np.unique(wall, return_inverse=True)
+    rows = np.append(np.arange(positions.max() + 1), -1)
+    return TimeAxis(axes[0].kind, ticks, 1, None, wall, offsets).labels(rows), positions

@@ -123,8 +123,10 @@ class Parser:
             key=lambda row: (widths[len(row)], sum(map(_is_reading, row))),
             default=None,
         )
-        sample = rows + [typical] * 15 if typical and len(rows) < 40 else rows
-        return Reading(mark, rows, find_header(sample, spaced=mark == " "))
+        if typical and len(rows) < 40:
+            with suppress(WhenThenError):  # Copies of a row cannot show a column of row names.
+                return Reading(mark, rows, find_header(rows + [typical] * 15, spaced=mark == " "))
+        return Reading(mark, rows, find_header(rows, spaced=mark == " "))
 
     def _rows(self, lines: bytes, header: Header) -> pl.DataFrame:
         mark, width = self._separator, len(header.names)

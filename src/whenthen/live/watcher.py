@@ -75,12 +75,10 @@ class Watcher:
         if not self._cadence.known and self.rules.step_seconds and not mixed:
             self._cadence.suppose(self.rules.step_seconds)
         self._tail = Tail(self._cadence, conditions)
-        self._engine = Engine(
-            self.rules, self._turned, episodes=chosen.episodes, status=chosen.status
-        )
+        self._engine = Engine(self.rules, episodes=chosen.episodes, status=chosen.status)
         self._lags: dict[float | None, Integers] = {}
         self._step: float | None = self.rules.step_seconds
-        self._unit: Any = None
+        self._units: set[str] = set()
         if not len(self.rules):
             self._note("There are no rules, so nothing will fire.")
 
@@ -114,8 +112,8 @@ class Watcher:
         if self._closed:
             raise WhenThenError("This Watcher is closed. Make a new one for more rows.")
         self._closed = last
-        self._refuse_fleets(cells)
         timed = self.intake.rows(cells, self._cadence.gap, whole=whole, last=last)
+        self._refuse_fleets(cells)
         if timed is not None and self.intake.form is not None:
             self._cadence.learn(timed, whole=last and not self.rows)
         count = 0 if timed is None else len(timed.wall)
@@ -150,6 +148,8 @@ class Watcher:
         if view is not None:
             self._step = view.table.axis.step_seconds if view.paced else self._step
             events = self._engine.advance(view, self._lags_now(), last=last)
+            for row, rule, stopped in sorted(self._engine.turns):
+                self._turned(rule, stopped, view.table.axis.moment(row))
         self._tail.trim(int(self._lags_now().max(initial=0)), reader, scale=scale)
         return events
 
@@ -161,10 +161,10 @@ class Watcher:
         return self._lags[self._step]
 
     def _refuse_fleets(self, cells: pl.DataFrame) -> None:
-        by = self.rules.settings.get("by")
-        if isinstance(by, str) and by in cells and cells[by].count():
-            self._unit = {*(self._unit or ()), *cells[by].drop_nulls().cast(pl.String).unique()}
-            if len(self._unit) > 1:
+        by, form = self.rules.settings.get("by"), self.intake.form
+        if isinstance(by, str) and by in cells and not (form and by in form.columns):
+            self._units |= {*cells[by].drop_nulls().cast(pl.String)}
+            if len(self._units) > 1:
                 raise WhenThenError(
                     f"The column {by!r} names several units, and a watch follows one through "
                     "time. Give each unit's rows a watch of their own."
