@@ -14,7 +14,7 @@ def coupled(rows, columns, *, digits=3, seed=0):
     random = np.random.default_rng(seed)
     load, log = wander(random, rows, 0.95), {"time": clock("2026-01-01", rows, 60)}
     for at in range(columns):
-        values = 0.45 * load + 0.89 * wander(random, rows, 0.85)
+        values = 0.75 * load + 0.66 * wander(random, rows, 0.85)
         values[4 * rows // 5 :] += at % 4 == 3
         log[f"x{at}"] = values if digits is None else values.round(digits)
     return pl.DataFrame(log)

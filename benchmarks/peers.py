@@ -133,15 +133,16 @@ def furnace(_):
 
 def recent(scale):
     """Up-to-date patterns on, against the ordinary run whose support gives as many rules."""
-    # At the other jobs' confidence, hardly a rule of this log is recent.
-    log, options = coupled(round(100_000 * scale), 20), LAGGED | {"min_confidence": 0.5}
-    ours, rules = timed(lambda: whenthen.mine_lagged(log, min_udp=0.01, **options))
-    wider = whenthen.mine_lagged(log, min_udp=1, **options | {"min_support": 0.01})
+    # At the other jobs' support, no rule of this log is recent.
+    log, options = coupled(round(100_000 * scale), 20), LAGGED | {"min_support": 0.1}
+    ours, rules = timed(lambda: whenthen.mine_lagged(log, min_udp=0.02, **options))
+    wider = whenthen.mine_lagged(log, min_udp=1, **options | {"min_support": 0.02})
     least = wider.sort("both")[len(rules) - 1].counts
     matched = options | {"min_support": (least.both - 0.5) / least.pairs}
     theirs, ordinary = timed(lambda: whenthen.mine_lagged(log, min_udp=1, **matched))
     late = rules.frame["since"].count()
-    job = f"`lagged --min-udp 0.01`, {shape(log)}: {len(rules):,} rules, {late:,} of them recent"
+    found = f"{len(rules):,} rules, {late:,} of them recent"
+    job = f"`lagged --min-support 0.1 --min-udp 0.02`, {shape(log)}: {found}"
     yield row(
         job, f"ours with `--min-udp 1`: {len(ordinary):,} rules", theirs, ours, 2, at_most=True
     )

@@ -8,6 +8,7 @@ from random_logs import TIMINGS, frame_of, random_log, rows_of, twin_counts, wri
 
 from whenthen import RuleSet, WhenThenError, check, datasets, mine_segments
 from whenthen.datasets.series import clock
+from whenthen.search.segments import sample
 
 QUICK = {"evaluations": 600}
 
@@ -185,3 +186,18 @@ def test_no_rules_says_why(columns, options, note):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(WhenThenError, match=message):
         mine_segments(frame_of(random_log(0, 100)), **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"lag": 2}, {"recurring": "day"}], ids=str)
+def test_a_long_log_is_searched_on_a_sample_and_counted_in_full(monkeypatch, options):
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 13_000)
+    data, (planted,) = datasets.planted_segment(60_000, share=0.3, memory=0.9)
+    rules = mine_segments(data, **options)
+    assert "Searched on 12,992 rows" in rules.notes[0]
+    assert [rule.counts for rule in rules] == [rule.counts for rule in check(rules, data)]
+    if not options:
+        assert {c.column for c in rules[0].when + rules[0].then} == {
+            c.column for c in planted.when + planted.then
+        }
+        misses = (abs(a - b) for a, b in zip(rules[0].period, planted.period, strict=True))
+        assert max(misses) < (planted.period[1] - planted.period[0]) / 10

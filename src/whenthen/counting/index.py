@@ -1,6 +1,6 @@
 """The range index, which counts any rule in any window of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,12 +35,21 @@ class RangeIndex:
     number is held so that the bitsets take at most half the vectors' size, or 200 MiB.
     """
 
-    def __init__(self, vectors: Sequence[Floats], uses: int, runner: Runner) -> None:
-        """Index equally long vectors, for about `uses` ranges on each."""
+    def __init__(
+        self,
+        vectors: Sequence[Floats],
+        uses: int,
+        runner: Runner,
+        cuts: Mapping[int, Floats] | None = None,
+    ) -> None:
+        """Index equally long vectors, for about `uses` ranges on each.
+
+        `cuts` are a vector's coming bounds, rising from -inf. As edges, they split no bucket.
+        """
         count, rows = len(vectors), len(vectors[0])
         affordable = max(32, 8 * SPARE_BYTES // (count * max(rows, 1)))
         buckets = min(MAX_BUCKETS, affordable, max(4, 2 * uses), max(2, rows // 8))
-        self.rows = rows
+        self.rows, self._cuts = rows, cuts or {}
         self.values = np.empty((count, rows))
         self.arrays = (
             self.values,
@@ -56,7 +65,11 @@ class RangeIndex:
     def _add(self, vectors: Sequence[Floats], at: int) -> None:
         values, edges, *rest = (array[at] for array in self.arrays)
         values[:] = vectors[at]
-        edges[:] = _edges(values, len(edges))
+        cuts = self._cuts.get(at)
+        if cuts is not None and len(cuts) <= len(edges):
+            edges[: len(cuts)], edges[len(cuts) :] = cuts, np.inf
+        else:
+            edges[:] = _edges(values, len(edges))
         ranges.index_vector(values, edges, np.empty(self.rows, dtype=np.int16), *rest)
 
     def tally(

@@ -131,6 +131,8 @@ class TimeAxis:
 
     def labels(self, rows: Integers) -> pl.Series:
         """The rows' moments as ISO text, or as row numbers; null where a row is -1."""
+        if rows.max(initial=-1) < 0:
+            return pl.Series(dtype=pl.Int64 if self.wall is None else pl.String).clear(rows.size)
         distinct, position = np.unique(rows, return_inverse=True)
         if self.wall is None:
             text = pl.Series(self.ticks[distinct] + 1)

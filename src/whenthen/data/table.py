@@ -26,7 +26,7 @@ def kind_of(series: pl.Series) -> Kind:
 
 def few_values(series: pl.Series) -> list[float] | None:
     """The values of a numeric column that repeats so few that it is mined by value."""
-    if series.head(200).drop_nulls().n_unique() > FEW_VALUES:
+    if any(len({*series.head(rows).to_list()} - {None}) > FEW_VALUES for rows in (16, 2000)):
         return None
     values = series.drop_nulls().unique().sort()
     few = len(values) <= FEW_VALUES and 2 * len(values) <= series.count()

@@ -31,9 +31,11 @@ CORE: dict[str, Any] = {
 
 def assemble(**columns: pl.Series) -> pl.DataFrame:
     """A rule frame from some columns; the other core columns are null."""
-    frame = pl.DataFrame(columns)
-    absent = [pl.lit(None, dtype).alias(n) for n, dtype in CORE.items() if n not in columns]
-    return frame.with_columns(absent).select(*CORE, *(n for n in columns if n not in CORE))
+    height = max(map(len, columns.values()), default=0)
+    nulls = {
+        n: pl.Series(dtype=dtype).clear(height) for n, dtype in CORE.items() if n not in columns
+    }
+    return pl.DataFrame(dict.fromkeys(CORE) | nulls | columns)
 
 
 def counts_column(counts: NDArray[Any], known: NDArray[np.bool_] | None = None) -> pl.Series:

@@ -1,7 +1,6 @@
 """The order of lagged rules. It leaves none out, but keeps the dull ones off the first screen."""
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from whenthen.counting.jit import Floats, Integers
@@ -12,24 +11,18 @@ LEAST_GAIN = 1.05
 
 def best_first(
     when: Integers, then: Integers, lag: Integers, counts: Integers, most: int
-) -> NDArray[np.uint32]:
+) -> Integers:
     """The order of rules whose sides are (rules, slots) of states, padded with -1.
 
     Rules with no idle condition lead, and each group goes by information. Of more than `most`
     rules, the shortest are kept.
     """
     nats = information(counts)
-    keys = pl.DataFrame(
-        {
-            "idle": _has_idle_condition(when, then, lag, nats),
-            "dullness": -nats,
-            "size": (when >= 0).sum(axis=1) + (then >= 0).sum(axis=1),
-        }
-    ).with_row_index()
-    best = ["idle", "dullness", "size", "index"]
-    if len(keys) > most:
-        keys = keys.bottom_k(most, by=["size", "idle", "dullness", "index"])
-    return keys.sort(best)["index"].to_numpy()
+    size = ((when >= 0).sum(axis=1) + (then >= 0).sum(axis=1)).astype(np.uint8)
+    order = np.lexsort((size, -nats, _has_idle_condition(when, then, lag, nats)))
+    if len(order) > most:
+        return order[np.sort(np.argsort(size[order], kind="stable")[:most])]
+    return order
 
 
 def _has_idle_condition(

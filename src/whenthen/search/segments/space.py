@@ -1,5 +1,6 @@
 """The candidates of a segment search, and how they are counted."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from whenthen.search import run
 from whenthen.tasks import Runner
 
 MAX_VALUES = 64
+FEW_USES, GRID_USES, MANY_USES = 4, 56, 10**6  # The second gives a bucket to each readable cut.
 SHARES = np.arange(1, 100) / 100
 
 
@@ -60,7 +62,8 @@ class Feature(NamedTuple):
 class Space:
     """A table's features and periods, indexed for counting."""
 
-    def __init__(self, table: Table, options: SegmentOptions, runner: Runner) -> None:
+    def __init__(self, table: Table, options: SegmentOptions, runner: Runner, uses: int) -> None:
+        """Index the table for about `uses` ranges on each feature."""
         self.axis, self.recurring = table.axis, options.recurring
         vectors = Vectors(table)
         self.features = _features(vectors, options)
@@ -88,7 +91,22 @@ class Space:
         self.intervals = _intervals(table, options.interval)
         clock = [self.axis.cycle_seconds(self.recurring)] if self.recurring else []
         self.cycle = DAY * (7 if self.recurring == "week" else 1)
-        self.index = RangeIndex([*vectors.vectors, *clock] or [np.zeros(1)], 10**6, runner)
+        self._cuts = {
+            feature.vector: grid
+            for feature, grid in zip(self.features, self.grids, strict=True)
+            if not (feature.values or options.paper)
+        }
+        indexed = [*vectors.vectors, *clock] or [np.zeros(1)]
+        self.index = RangeIndex(indexed, uses, runner, self._cuts)
+
+    def take(self, rows: Integers, runner: Runner) -> "Space":
+        """The same features and bounds on some of the rows. It must have no intervals."""
+        part = copy.copy(self)
+        part.axis = self.axis.take(rows)
+        part.unlagged = Pairing.of(part.axis, 0)
+        vectors = [values[rows] for values in self.index.values]
+        part.index = RangeIndex(vectors, GRID_USES, runner, self._cuts)
+        return part
 
     def count(self, rules: Candidates, pairing: Pairing) -> Integers:
         """The five counts of each rule, in its period."""
