@@ -1,8 +1,9 @@
-"""A table of text, written for a terminal, Markdown or LaTeX. Its text stays text."""
+"""A table of text, written for a terminal, Markdown, HTML or LaTeX. Its text stays text."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import escape
 
 from whenthen.rules.condition import printable
 
@@ -88,6 +89,21 @@ class Grid:
         rule = [":--" if side == "l" else "--:" for side in self.align]
         table = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
         return f"**{markdown(self.title)}**\n\n{table}"
+
+    def html(self) -> str:
+        """A table that takes its look from the page around it."""
+
+        def row(cells: Sequence[str], tag: str) -> str:
+            sides = ("left" if side == "l" else "right" for side in self.align)
+            inner = (
+                f'<{tag} style="text-align:{side}">{escape(printable(text))}</{tag}>'
+                for text, side in zip(cells, sides, strict=True)
+            )
+            return f"<tr>{''.join(inner)}</tr>"
+
+        title = self.title and f"<p><b>{escape(printable(self.title))}</b></p>"
+        body = "".join(row(cells, "td") for cells in self.rows)
+        return f"{title}<table><thead>{row(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
 
     def latex(self) -> str:
         """A `longtable`, whose long text columns share what the others leave of the line."""

@@ -19,7 +19,7 @@ from whenthen.tasks import Runner
 LISTED, CHARTED, LEADING = 10_000, 400, 5
 LEAST_CHARTED, CHARTED_ROWS = 40, 40_000_000
 """On a long log fewer rules get charts, as the work grows with rules times rows."""
-TABLE_BYTES, DATA_BYTES = 1_800_000, 3_600_000
+TABLE_BYTES, DATA_BYTES = 2_400_000, 3_600_000
 """With the chart libraries' 0.9 MB, these keep a page under 5 MB."""
 
 

@@ -1,0 +1,54 @@
+"""Rules as HTML for a notebook cell: no script, and no colours that a dark theme would hide."""
+
+from dataclasses import replace
+from html import escape
+
+from whenthen.rules.condition import printable
+from whenthen.rules.rule import Rule
+from whenthen.rules.ruleset import RuleSet
+from whenthen.show import facts, tables, words
+
+LISTED, EXPLAINED = 10, 3
+
+
+def of_rule(rule: Rule) -> str:
+    """A rule in words and in its text form, with its evidence and any explanation."""
+    return _cell(_described(rule))
+
+
+def of_rules(found: RuleSet) -> str:
+    """The first rules as a table, or the first few explanations."""
+    explained = "criticality" in found.frame
+    shown = found[: EXPLAINED if explained else LISTED]
+    parts = [_tag("p", facts.headline(found), "font-weight:bold")]
+    if explained:
+        parts += [f"<hr>{_described(rule)}" for rule in shown]
+    elif len(shown):
+        parts.append(replace(tables.rules(shown), title="").html())
+    more = len(found) > len(shown) and f"{len(found) - len(shown):,} more are in to_frame()."
+    parts += [_tag("p", note, "font-size:smaller") for note in (more, *found.notes) if note]
+    return _cell("".join(parts))
+
+
+def _described(rule: Rule) -> str:
+    said = [rule.counts and facts.evidence(rule), facts.verdict(rule), *facts.remarks(rule, {})]
+    parts = [
+        _tag("p", words.sentence(rule), "font-weight:bold"),
+        _tag("p", words.listed([*said, f"{words.capital(words.scope(rule))}."], " ")),
+        _tag("pre", str(rule), "white-space:pre-wrap"),
+    ]
+    if explanation := tables.explanation(rule):
+        *others, profile = explanation
+        parts += [grid.html() for grid in others]
+        folded = replace(profile, title="").html()
+        parts.append(f"<details>{_tag('summary', profile.title)}{folded}</details>")
+    return "".join(parts)
+
+
+def _tag(name: str, text: str, style: str = "") -> str:
+    return f'<{name} style="{style}">{escape(printable(text))}</{name}>'
+
+
+def _cell(content: str) -> str:
+    # The classes keep a notebook from reading the dollar signs of a name as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'

@@ -1,0 +1,79 @@
+import shutil
+from contextlib import ExitStack
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+import whenthen
+from whenthen import datasets
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# A column name that would do something in each format, were it not kept as text.
+MARKUP = '</script><img src=x onerror="window.ran=1"> a|b *c* $d_1$ 5% \\e \x1b[31m'
+
+
+@pytest.fixture(scope="session")
+def greenhouse():
+    return datasets.greenhouse(3000).data
+
+
+@pytest.fixture(scope="session")
+def judged(greenhouse):
+    """Rules as `mine` gives them, but fixed: one unconfirmed, two confirmed, one recent."""
+    texts = [
+        "sunlight > 300 => co2 < 600",
+        "irrigation = on and wind < 3 => humidity >= 85 after 30min",
+        "vent = open and outside_temp < 10 => inside_temp < 15 after 20min",
+        "heater = on => co2 >= 900 after 1h since 2026-04-09T00:00:00",
+    ]
+    counted = whenthen.check(texts, greenhouse)
+    frame = counted.frame.drop("earlier").with_columns(
+        verdict=pl.Series(["unconfirmed", "confirmed", "confirmed", "unconfirmed"]),
+        reason=pl.Series(["time of day", "beats chance", "beats chance", "too few episodes"]),
+        expected=pl.Series([0.71, 0.14, 0.26, 0.24]),
+        interval=pl.Series([[0.6, 0.8], [0.85, 0.95], [0.86, 0.96], [0.2, 0.99]]),
+    )
+    settings = {"miner": "mine", "source": "my log.csv", "options": {"seed": 7}}
+    return replace(counted, frame=frame, settings=settings)
+
+
+@pytest.fixture(scope="session")
+def marked_up(greenhouse):
+    """An explained rule on a column and a value that look like markup, and its data."""
+    data = greenhouse[:400].rename({"wind": MARKUP})
+    data = data.with_columns(data["irrigation"].cast(str).replace("on", "<b>on</b>"))
+    when = whenthen.Condition(MARKUP, lt=3), whenthen.Condition("irrigation", eq="<b>on</b>")
+    rule = whenthen.Rule(when, (whenthen.Condition("humidity", ge=85),), 6, step_seconds=300)
+    return whenthen.explain(rule, data), data
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if program is None:
+        pytest.skip("there is no Chromium on PATH")
+    api = pytest.importorskip("playwright.sync_api")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page. Any error, warning or request for another address fails the test."""
+    faults = []
+    with ExitStack() as pages:
+
+        def visit(path, width=1200):
+            context = browser.new_context(viewport={"width": width, "height": 800}, offline=True)
+            page = pages.enter_context(context).new_page()
+            page.on("console", lambda message: faults.append(message.text))
+            page.on("pageerror", faults.append)
+            page.on("request", lambda r: r.url == path.as_uri() or faults.append(r.url))
+            page.goto(path.as_uri())
+            if page.locator("#chosen").count():
+                page.wait_for_selector("body[aria-busy=false]")
+            return page
+
+        yield visit
+    assert faults == []

@@ -1,0 +1,74 @@
+import base64
+import gzip
+import json
+import re
+from html import unescape
+
+import numpy as np
+import polars as pl
+import pytest
+
+import whenthen
+from whenthen import Condition, Rule, RuleSet, WhenThenError, datasets
+from whenthen.cli.results import Destination
+from whenthen.show import page
+
+
+def words_of(path):
+    body = path.read_text(encoding="utf-8").split("<body>")[1].split("<script")[0]
+    return " ".join(unescape(re.sub("<[^>]*>", "", body)).split())
+
+
+def table_of(path):
+    block = re.search('class="block">([^<]*)', path.read_text(encoding="utf-8"))[1]
+    return json.loads(gzip.decompress(base64.b64decode(block)))["rules"]
+
+
+def test_with_no_rules_the_page_says_why(greenhouse, tmp_path):
+    found = whenthen.mine(greenhouse[:20])
+    whenthen.report(found, greenhouse[:20], tmp_path / "page.html")
+    said = words_of(tmp_path / "page.html")
+    assert "Nothing beats chance." in said
+    assert said.count(found.notes[-1]) == 1
+
+
+def test_on_other_data_the_miners_figures_give_way(judged, tmp_path):
+    other = datasets.greenhouse(3000, seed=1).data
+    whenthen.report(judged, other, tmp_path / "page.html")
+    said = words_of(tmp_path / "page.html")
+    assert "4 rules recounted." in said
+    assert "Confirmed when mined" in said
+    assert "expected anyway" not in said
+    counted = [rule["confidence"][0] for rule in table_of(tmp_path / "page.html")]
+    assert counted[:3] == [rule.confidence for rule in whenthen.check(judged[:3], other)]
+
+
+def test_the_demos_page_says_that_it_is_simulated(judged, greenhouse, tmp_path):
+    Destination(False, tmp_path / "page.html", []).run(lambda _: judged, greenhouse, {})
+    said = words_of(tmp_path / "page.html")
+    assert "The data is simulated." in said
+    assert "whenthen demo" in said
+
+
+def test_a_failed_report_leaves_the_earlier_page(greenhouse, tmp_path):
+    (tmp_path / "page.html").write_text("earlier")
+    with pytest.raises(WhenThenError, match="shift"):
+        whenthen.report("wind < 3 => co2 > 500", greenhouse, tmp_path / "page.html", shift=0)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_million_rows_and_ten_thousand_rules_stay_under_five_megabytes(tmp_path):
+    # Noise and long bounds are the worst case, as neither compresses.
+    random = np.random.default_rng(0)
+    data = pl.DataFrame({name: random.normal(size=1_000_000) for name in "abc"})
+    rules = RuleSet.of(
+        Rule((Condition("a", ge=a), Condition("b", lt=b)), (Condition("c", ge=c),), 1)
+        for a, b, c in random.normal(size=(page.LISTED + 1, 3)).tolist()
+    )
+    whenthen.report(rules, data, tmp_path / "page.html")
+    assert (tmp_path / "page.html").stat().st_size < 5_000_000
+    assert len(table_of(tmp_path / "page.html")) == 10_000
+    said = words_of(tmp_path / "page.html").split("Left out of this page")[1]
+    assert "first 10,000 of 10,001 rules" in said
+    assert re.search(r"Only the first \d+ rules have charts", said)
+    assert "least and greatest value in every 100 rows" in said
