@@ -1,17 +1,35 @@
 """How much a rule says: the one figure by which both miners rank."""
 
+import math
+
 import numpy as np
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.counting.jit import Floats, Integers, kernel, part
 
 
 def information(counts: Integers) -> Floats:
-    """The log-likelihood ratio of the 2 x 2 table: rows times mutual information, in nats.
+    """The log-likelihood ratio of each rule's 2 x 2 table: rows times mutual information, in nats.
 
     It is negative where WHEN makes THEN less likely.
     """
-    _, observed, when, then, both = np.moveaxis(counts, -1, 0).astype(np.float64)
-    cells = np.stack([both, when - both, then - both, observed - when - then + both, observed])
-    margins = np.stack([when, observed - when, then, observed - then])
-    inner, outer = ((n * np.log(np.maximum(n, 1))).sum(axis=0) for n in (cells, margins))
-    return np.asarray((inner - outer) * np.sign(both * observed - when * then))
+    nats = np.empty(len(counts))
+    _information(np.ascontiguousarray(counts, dtype=np.int64), nats)
+    return nats
+
+
+@part
+def _term(count: int) -> float:
+    return count * math.log(count) if count > 1 else 0.0
+
+
+@kernel
+def _information(counts: Integers, nats: Floats) -> None:
+    """Fill `nats` (rules,) from `counts` (rules, 5)."""
+    for at in range(len(nats)):
+        observed, when, then, both = counts[at, 1], counts[at, 2], counts[at, 3], counts[at, 4]
+        # Grouped so that a rule and its converse come out equal to the last bit.
+        cells = _term(both) + _term(observed - when - then + both)
+        cells += _term(when - both) + _term(then - both)
+        margins = (_term(when) + _term(observed - when)) + (_term(then) + _term(observed - then))
+        excess = both * observed - when * then
+        nats[at] = (cells + _term(observed) - margins) * np.sign(excess)

@@ -17,7 +17,7 @@ from whenthen.rules.ruleset import RuleSet
 from whenthen.search import run
 from whenthen.search.segments import objectives
 from whenthen.search.segments.distinct import distinct, unrepeated
-from whenthen.search.segments.runs import Scored, Search, explore, plan
+from whenthen.search.segments.runs import Scored, Search, explore, plan, shares
 from whenthen.search.segments.sample import sampled_rows
 from whenthen.search.segments.space import FEW_USES, GRID_USES, MANY_USES, Space
 from whenthen.tasks import Runner
@@ -45,7 +45,7 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
         return replace(
             empty, notes=("A segment rule needs two columns that vary; there is no such pair.",)
         )
-    search = plan(space if rows is None else space.take(rows, runner), options)
+    search = plan(space if rows is None else space.take(rows, runner), options, len(table))
     tried = explore(search, lags, runner)
     kept, notes = _chosen(search, tried), []
     if rows is not None:
@@ -59,7 +59,7 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
         best = f"the best {len(rules):,} of {len(kept.lag):,} rules"
         notes.append(f"Incomplete: --max-rules kept {best}.")
     if not len(rules):
-        notes.append(_why_none(search.demands, tried))
+        notes.append(_why_none(search, tried))
     return replace(rules, complete=complete, notes=tuple(notes))
 
 
@@ -133,19 +133,20 @@ def _rule_set(space: Space, kept: Scored, options: SegmentOptions, empty: RuleSe
     return replace(empty, conditions=conditions, frame=frame)
 
 
-def _why_none(demands: objectives.Demands, tried: Scored) -> str:
+def _why_none(search: Search, tried: Scored) -> str:
+    demands, (support, confidence) = search.demands, shares(search.options)
     pairs, _, when, _, both = tried.counts.T
     if both.max() < demands.rows:
         return f"No rule is backed by {demands.rows:,} rows; the best candidate had {both.max():,}."
     for flag, share, total in [
-        ("support", demands.support, pairs),
-        ("confidence", demands.confidence, when),
+        ("support", support, pairs),
+        ("confidence", confidence, when),
     ]:
         best = (both / np.maximum(total, 1))[both >= demands.rows].max()
         if best < share:
             return f"No rule reached --min-{flag} {share:g}. The best candidate reached {best:.3g}."
     lift = f" (a lift of {demands.lift:g} or more)" if demands.lift else ""
     return (
-        f"No candidate showed dependence{lift} at --min-support {demands.support:g} and "
-        f"--min-confidence {demands.confidence:g} together. Lower one, or raise --evaluations."
+        f"No candidate showed dependence{lift} at --min-support {support:g} and "
+        f"--min-confidence {confidence:g} together. Lower one, or raise --evaluations."
     )

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whenthen.counting.bits import Pairing
-from whenthen.counting.jit import Floats, Integers
+from whenthen.counting.jit import Floats, Integers, kernel
 from whenthen.counting.ranges import THEN, WHEN
-from whenthen.rules import measures
 from whenthen.search.information import information
 from whenthen.search.segments.space import Candidates, Space
 
@@ -23,31 +22,43 @@ TOP = np.finfo(np.float64).max  # The high bound of a range with no upper end.
 
 
 class Demands(NamedTuple):
-    """What a rule must meet to be kept."""
+    """What a rule must meet to be kept. Shares are exact, each as numerator and denominator."""
 
-    support: float
-    confidence: float
+    support: tuple[int, int]
+    confidence: tuple[int, int]
     rows: int
     lift: float
 
     def met(self, counts: Integers) -> NDArray[np.bool_]:
-        """Which rules do, compared exactly."""
-        pairs, observed, when, then, both = counts.T
-        largest = int(pairs.max(initial=1))
-        passed = (both >= self.rows) & (both * observed >= self.lift * when * then)
-        for share, total in [(self.support, pairs), (self.confidence, when)]:
-            top, bottom = measures.threshold(share, largest).as_integer_ratio()
-            passed &= both * bottom >= top * total
-        return np.asarray(passed)
+        """Which rules do."""
+        return self.compare(counts)[0]
 
-    def nearness(self, counts: Integers) -> Floats:
-        """1 for a rule that reaches the shares, falling to 0 for one that never holds."""
-        both = counts[:, 4]
-        near = (both > 0).astype(np.float64)
-        for share, total in [(self.support, counts[:, 0]), (self.confidence, counts[:, 2])]:
-            if share:
-                near *= np.minimum(1, both / (share * np.maximum(total, 1)))
-        return near
+    def compare(self, counts: Integers) -> tuple[NDArray[np.bool_], Floats]:
+        """Which rules do, and how near each is: 1 if it reaches the shares, 0 if it never holds."""
+        met, near = np.empty(len(counts), dtype=bool), np.empty(len(counts))
+        _compare(np.ascontiguousarray(counts), *self, met, near)
+        return met, near
+
+
+@kernel
+def _compare(
+    counts: Integers,
+    support: tuple[int, int],
+    confidence: tuple[int, int],
+    rows: int,
+    lift: float,
+    met: NDArray[np.bool_],
+    near: Floats,
+) -> None:
+    """Fill `met` and `near` (rules,) from `counts` (rules, 5)."""
+    for at in range(len(counts)):
+        pairs, when, both = counts[at, 0], counts[at, 2], counts[at, 4]
+        met[at] = both >= rows and both * counts[at, 1] >= lift * when * counts[at, 3]
+        near[at] = both > 0
+        for (top, bottom), total in ((support, pairs), (confidence, when)):
+            if both * bottom < top * total:
+                met[at] = False
+                near[at] *= both * bottom / (top * total)
 
 
 def paper_fitness(
@@ -120,22 +131,47 @@ class Evidence:
 
     def __call__(self, rules: Candidates, counts: Integers) -> Floats:
         """The score of each rule. One that misses a demand scores below zero, less far if near."""
-        space, used = self.space, rules.sides > 0
-        crossing = (rules.sides == WHEN)[:, :, None] & (rules.sides == THEN)[:, None, :]
-        repeats = self._repeats[rules.features[:, :, None], rules.features[:, None, :]]
-        open_ends = (rules.lows == -np.inf).astype(np.int64) + (rules.highs >= TOP)
-        bounded = used & space.numeric[rules.features] & (open_ends == 0)
-        partial = (rules.period != [0, len(space.axis)]).sum(axis=1)
-        extra, bounds = used.sum(axis=1) - 2, bounded.sum(axis=1)
-        nats = information(counts) - PRICE * (2 * extra + bounds + partial)
-        score = nats / np.where(crossing, repeats, 1).max(axis=(1, 2))
+        scores = information(counts)
+        given = (*rules, counts, *self.demands.compare(counts), self.space.numeric, self._repeats)
+        _weigh(*map(np.ascontiguousarray, given), len(self.space.axis), scores)  # type: ignore[arg-type,call-arg]
+        return scores
+
+
+@kernel
+def _weigh(
+    features: Integers,
+    lows: Floats,
+    highs: Floats,
+    sides: Integers,
+    period: Integers,
+    counts: Integers,
+    met: NDArray[np.bool_],
+    near: Floats,
+    numeric: NDArray[np.bool_],
+    repeats: Floats,
+    rows: int,
+    scores: Floats,
+) -> None:
+    """Turn `scores` (rules,) from information into evidence. `repeats` is (features, features)."""
+    for at in range(len(scores)):
+        extra, bounds, repeat, sayable = -2, 0, 1.0, met[at]
+        for slot in range(sides.shape[1]):
+            if sides[at, slot]:
+                open_ends = int(lows[at, slot] == -np.inf) + int(highs[at, slot] >= TOP)
+                extra += 1
+                bounds += numeric[features[at, slot]] and open_ends == 0
+                # A range open at both ends asks only for a filled cell, which no condition can say.
+                sayable = sayable and open_ends < 2
+                for other in range(slot):
+                    if sides[at, other] + sides[at, slot] == WHEN + THEN:
+                        repeat = max(repeat, repeats[features[at, other], features[at, slot]])
+        partial = int(period[at, 0] != 0) + int(period[at, 1] != rows)
+        score = (scores[at] - PRICE * (2 * extra + bounds + partial)) / repeat
         score *= CONDITION_COST**extra * BOUND_COST**bounds * PERIOD_COST**partial
-        score *= (counts[:, 4] / np.maximum(counts[:, 2], 1)) ** SURENESS
-        near = self.demands.nearness(counts)
-        short = -1 / (1 + np.logaddexp(0, np.minimum(score, 1e6)) * near**2)
-        # A range open at both ends asks only that a cell is filled, which no condition can say.
-        sayable = ~(used & (open_ends == 2)).any(axis=1)
-        return np.asarray(np.where(self.demands.met(counts) & (score > 0) & sayable, score, short))
+        score *= (counts[at, 4] / max(counts[at, 2], 1)) ** SURENESS
+        if not (sayable and score > 0):
+            score = -1 / (1 + np.logaddexp(0.0, min(score, 1e6)) * near[at] * near[at])
+        scores[at] = score
 
 
 def _memory(values: Floats) -> float:

@@ -11,6 +11,7 @@ from whenthen.search.segments.space import Candidates, Space
 
 ROUNDS = 6
 STRIDES = np.array([1, 2, 3, 5, 8, 12, 18, 26, 40, 60, 1000])
+EITHER_WAY = np.r_[STRIDES, -STRIDES]
 REACH = 3.0 ** -np.arange(0.25, 9, 0.5)
 NEWCOMERS = 96
 
@@ -79,21 +80,24 @@ class Climber:
             yield self._with_another(rules, active, side, random)
 
     def _bounds(self, rules: Candidates, active: Integers, slot: int, end: int) -> Move:
-        owners = active[rules.sides[active, slot] > 0].repeat(2 * len(STRIDES))
+        having = active[rules.sides[active, slot] > 0]
+        if not len(having):
+            return having, rules
+        features, bound = rules.features[having, slot], rules[1 + end][having, slot, None]
+        grids, numeric = self.grids[features], self.space.numeric[features]
+        now = np.where(numeric, (grids < bound).sum(axis=1), (grids == bound).argmax(axis=1))
+        marks = np.minimum(np.maximum(now[:, None] + EITHER_WAY, 0), self.sizes[features, None] - 1)
+        # Long strides all end at the grid's edge, which needs trying only once.
+        new = (marks != now[:, None]) & (marks != np.roll(marks, 1, axis=1))
+        each, stride = np.nonzero(new)
+        owners, value, numeric = having[each], grids[each, marks[each, stride]], numeric[each]
         variants = rules.take(owners)
-        feature, bound = variants.features[:, slot], (variants.lows, variants.highs)[end][:, slot]
-        numeric, grid = self.space.numeric[feature], self.grids[feature]
-        now = np.where(
-            numeric, (grid < bound[:, None]).sum(axis=1), (grid == bound[:, None]).argmax(axis=1)
+        (variants.lows, variants.highs)[end][:, slot] = (
+            np.nextafter(value, -np.inf) if end else value
         )
-        at = (now + np.resize(np.r_[STRIDES, -STRIDES], len(owners))).clip(
-            0, self.sizes[feature] - 1
-        )
-        value = grid[np.arange(len(at)), at]
-        bound[:] = np.where(numeric & bool(end), np.nextafter(value, -np.inf), value)
         variants.lows[~numeric, slot] = variants.highs[~numeric, slot] = value[~numeric]
-        new = np.flatnonzero((at != now) & (variants.lows[:, slot] <= variants.highs[:, slot]))
-        return owners[new], variants.take(new)
+        usable = np.flatnonzero(variants.lows[:, slot] <= variants.highs[:, slot])
+        return owners[usable], variants.take(usable)
 
     def _periods(self, rules: Candidates, active: Integers, end: int) -> Move:
         space, size = self.space, len(self.space.axis)

@@ -7,6 +7,7 @@ import numpy as np
 from whenthen.counting.bits import Pairing
 from whenthen.counting.jit import Floats, Integers
 from whenthen.options import SegmentOptions, weights_from
+from whenthen.rules import measures
 from whenthen.search.segments import objectives
 from whenthen.search.segments.genes import Decoder
 from whenthen.search.segments.refine import Climber
@@ -59,17 +60,25 @@ class Scored(NamedTuple):
         )
 
 
-def plan(space: Space, options: SegmentOptions) -> Search:
-    """The options with their defaults settled."""
+def shares(options: SegmentOptions) -> tuple[float, float]:
+    """The least support and the least confidence."""
+    default, given = 0.0 if options.paper else DEFAULT_CONFIDENCE, options.min_confidence
+    return options.min_support, default if given is None else given
+
+
+def plan(space: Space, options: SegmentOptions, rows: int) -> Search:
+    """The options with their defaults settled, for counts of up to so many rows."""
     paper, anything = options.paper, len(space.features)
     sizes = (
         options.max_when or (anything if paper else 3),
         options.max_then or (anything if paper else 1),
     )
-    confidence = options.min_confidence
+    support, confidence = (
+        measures.threshold(share, rows).as_integer_ratio() for share in shares(options)
+    )
     demands = objectives.Demands(
-        options.min_support,
-        (0.0 if paper else DEFAULT_CONFIDENCE) if confidence is None else confidence,
+        support,
+        confidence,
         1 if paper else max(objectives.LEAST_ROWS, int(objectives.LEAST_SHARE * len(space.axis))),
         0.0 if paper else objectives.LEAST_LIFT,
     )
@@ -81,13 +90,13 @@ def explore(search: Search, lags: list[int], runner: Runner) -> Scored:
     """What all runs found, fittest first. The runs do not depend on the number of workers."""
     options = search.options
     restarts = 1 if options.paper else min(RESTARTS, 1 + options.evaluations // 1000)
-    shares = np.diff(np.linspace(0, options.evaluations, restarts + 1).astype(int)).tolist()
+    budgets = np.diff(np.linspace(0, options.evaluations, restarts + 1).astype(int)).tolist()
     seeds = iter(np.random.SeedSequence(options.seed).generate_state(len(lags) * restarts).tolist())
     free = not (options.interval or options.recurring)
     tasks = [
-        Task(lag, share, next(seeds), free and at % 2 == 1)
+        Task(lag, budget, next(seeds), free and at % 2 == 1)
         for lag in lags
-        for at, share in enumerate(shares)
+        for at, budget in enumerate(budgets)
     ]
     tried = Scored.join(list(runner.map(_swarm, search, tasks, "Searching periods")))
     return tried.take(np.argsort(-tried.fitness, kind="stable"))
@@ -115,7 +124,7 @@ def _swarm(search: Search, task: Task) -> Scored:
             fitness = sought(evidence, rules, counts)
         seen.append(Scored(rules, np.full(len(fitness), task.lag), counts, fitness))
         # Else the paper's fitness draws the swarm to tight, short rules that never hold.
-        return fitness.copy() if evidence else fitness * demands.nearness(counts)
+        return fitness.copy() if evidence else fitness * demands.compare(counts)[1]
 
     optimise(
         options.algorithm, score, decoder.dimension, options.population, task.evaluations, task.seed

@@ -40,9 +40,9 @@ class Candidates(NamedTuple):
     sides: Integers
     period: Integers  # (rules, 2)
 
-    def take(self, rules: Integers | slice) -> "Candidates":
+    def take(self, rules: Integers) -> "Candidates":
         """Some of the rules."""
-        return Candidates._make(array[rules] for array in self)
+        return Candidates._make([array.take(rules, axis=0) for array in self])
 
     @classmethod
     def join(cls, parts: Sequence["Candidates"]) -> "Candidates":
