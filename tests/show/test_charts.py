@@ -116,3 +116,10 @@ def test_a_name_cannot_end_a_notebook_charts_script(marked_up):
 def test_a_picture_of_no_rules_says_so(judged, greenhouse, tmp_path):
     files.write(judged[:0], greenhouse, tmp_path / "none.svg", {})
     assert "Nothing beats chance." in texts_of(tmp_path / "none.svg")
+
+
+@pytest.mark.parametrize("draw", [charts.scatter, charts.leads, charts.timeline])
+def test_an_overview_with_nothing_to_draw_says_why(draw, tmp_path):
+    chart = draw("wind > 1 => co2 > 500")
+    charts.save(chart, tmp_path / "chart.png")
+    assert chart.title.subtitle.startswith("No rule")

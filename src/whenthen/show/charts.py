@@ -11,6 +11,8 @@ A chart of one rule takes a `Rule`, a rule's text, or a set, of which it draws t
 
 import os
 import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +30,7 @@ from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.show import facts, tables, words
 from whenthen.show.drawing import explanation, lags, overviews, style, traces
 from whenthen.show.drawing import series as on_series
-from whenthen.show.drawing.style import Chart
+from whenthen.show.drawing.style import Chart, Rows
 from whenthen.tasks import Runner
 
 __all__ = [
@@ -43,6 +45,7 @@ __all__ = [
     "timeline",
 ]
 IMAGES = (".png", ".svg", ".pdf")
+UNCOUNTED = "No rule is known to have held. To count rules on data, use whenthen.check."
 
 
 def criticality(rule: Rules, data: Data = None, **options: Any) -> Chart:
@@ -99,12 +102,13 @@ def series(rule: Rules, data: Data, *, close_up: bool = True, **options: Any) ->
 def scatter(rules: Rules) -> Chart:
     """Support against confidence, coloured by lift, for the first 2,000 rules."""
     rows = overviews.scatter_rows(_first(rules))
-    return _titled(overviews.scatter(rows), "Support against confidence")
+    return _overview(overviews.scatter, rows, "Support against confidence", UNCOUNTED)
 
 
 def leads(rules: Rules) -> Chart:
     """Which column leads which: the delay and lift of the best rule for each pair."""
-    return _titled(overviews.leads(overviews.lead_rows(_first(rules))), "Which column leads which")
+    rows = overviews.lead_rows(_first(rules))
+    return _overview(overviews.leads, rows, "Which column leads which", UNCOUNTED)
 
 
 def timeline(rules: Rules, data: Data = None, **options: Any) -> Chart:
@@ -114,8 +118,8 @@ def timeline(rules: Rules, data: Data = None, **options: Any) -> Chart:
         axis = prepared(rules, data, ExplainOptions.build(options))[1].axis
         whole = style.place(axis.moment(0)), style.place(axis.moment(-1))
     rows = overviews.span_rows(listed, whole)
-    chart = overviews.timeline(rows, any(map(facts.is_timed, listed)))
-    return _titled(chart, "When rules hold", "" if rows else "Every rule holds throughout.")
+    draw = partial(overviews.timeline, timed=any(map(facts.is_timed, listed)))
+    return _overview(draw, rows, "When rules hold", "No rule has a period or is recent.")
 
 
 def save(chart: Chart, path: str | os.PathLike[str]) -> None:
@@ -135,6 +139,10 @@ def save(chart: Chart, path: str | os.PathLike[str]) -> None:
 
 def _titled(chart: Chart, title: str, subtitle: str = "") -> Chart:
     return style.finished(chart.properties(title=style.title(title, subtitle, offset=10)))
+
+
+def _overview(draw: Callable[[Rows], Chart], rows: Rows, title: str, why_empty: str) -> Chart:
+    return _titled(draw(rows), title) if rows else _titled(style.blank(), title, why_empty)
 
 
 def _first(rules: Rules) -> list[Rule]:

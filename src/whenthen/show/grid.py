@@ -106,21 +106,35 @@ class Grid:
         return f"{title}<table><thead>{row(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
 
     def latex(self) -> str:
-        """A `longtable`, whose long text columns share what the others leave of the line."""
-        lengths = [max(map(len, column)) for column in zip(*self._with(), strict=True)]
-        long = [side == "l" and size > 20 for side, size in zip(self.align, lengths, strict=True)]
-        taken = sum(size + 2 for size, wraps in zip(lengths, long, strict=True) if not wraps)
-        share = max(0.95 - taken / 85, 0.3) / max(1, sum(long))
-        wrapped = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
-        columns = "".join(wrapped if w else s for s, w in zip(self.align, long, strict=True))
-        header, *rows = (" & ".join(map(latex, row)) + r" \\" for row in self._with())
+        """A `longtable` as wide as the line. A last column of text goes under each row."""
+        count = len(self.header) - (len(self.header) > 2 and self.align[-1] == "l")
+        header, *rows = (" & ".join(map(latex, row[:count])) + r" \\" for row in self._with())
+        line = _wrapped(r"\linewidth-1em")
+        for at, row in enumerate(self.rows):
+            if remark := latex("".join(row[count:])):
+                rows[at] += (
+                    "*\n" + rf"\multicolumn{{{count}}}{{{line}}}{{\quad\itshape {remark}}} \\"
+                )
         lines = [
-            rf"\begin{{longtable}}{{{columns}}}",
+            r"{\footnotesize\setlength{\tabcolsep}{0.4em}",
+            rf"\begin{{longtable}}{{{self._latex_columns(count)}}}",
             rf"\caption{{{latex(self.title)}}} \\",
             *(r"\toprule", header, r"\midrule", r"\endfirsthead"),
             *(r"\toprule", header, r"\midrule", r"\endhead"),
             *rows,
             r"\bottomrule",
-            r"\end{longtable}",
+            r"\end{longtable}}",
         ]
         return "\n".join(lines) + "\n"
+
+    def _latex_columns(self, count: int) -> str:
+        """Long text columns share what the others leave of the line, at half an em a letter."""
+        sizes = [max(map(len, column)) for column in zip(*self._with(), strict=True)][:count]
+        long = [self.align[at] == "l" and size > 12 for at, size in enumerate(sizes)]
+        taken = sum(0.8 + (0 if long[at] else 0.49 * size) for at, size in enumerate(sizes))
+        wrapped = _wrapped(rf"(\linewidth-{taken:.1f}em)/{sum(long)}")
+        return "".join(wrapped if long[at] else self.align[at] for at in range(count))
+
+
+def _wrapped(width: str) -> str:
+    return rf">{{\raggedright\arraybackslash}}p{{\dimexpr{width}\relax}}"

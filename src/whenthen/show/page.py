@@ -91,6 +91,7 @@ def render(
         "recounted": judged and facts.is_recounted(listed[0]),
         "leading": [(at, entries[at]) for at in order[: min(confirmed or 3, LEADING)]],
         "judged": judged,
+        "further": max(0, confirmed - LEADING),
         "expected": any(facts.as_mined(rule, "expected", float) for rule in listed[:CHARTED]),
         "episodes": "episodes" in rules.frame,
         "listed": len(entries),

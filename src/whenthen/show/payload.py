@@ -41,7 +41,8 @@ def entry(rule: Rule, found: RuleSet) -> dict[str, Any]:
     expected = facts.as_mined(rule, "expected", float)
     anyway = tally.base_rate if expected is None else expected
     episodes, earlier = facts.detail(rule.details, "episodes", int), facts.counts(rule, "earlier")
-    before = f"When last counted it held {facts.held(earlier)}." if earlier else ""
+    span = "" if rule.since is None else " over the whole log"
+    before = f"When last counted{span} it held {facts.held(earlier)}." if earlier else ""
     when, then = words.sides(rule)
     return {
         "when": when,

@@ -33,7 +33,7 @@ def write(
     said = ["The data is simulated."] if rules.settings.get("demo") is True else []
     said += rules.notes
     if not len(rules):
-        picture = style.base([{}]).mark_text().properties(height=1)
+        picture = style.blank()
     elif table is None:
         picture = _row(charts.scatter(rules), charts.leads(rules))
     else:

@@ -19,16 +19,17 @@ def rules(found: RuleSet) -> Grid:
     """A row for each rule, with the columns that any of them fills."""
     rows = []
     for at, rule in enumerate(found):
-        now, earlier, recent = (
-            tally or _UNCOUNTED
-            for tally in (rule.counts, facts.counts(rule, "earlier"), facts.counts(rule, "recent"))
-        )
+        expected = facts.as_mined(rule, "expected", float)
+        # What is expected of a recent rule is for the time since, so the figures beside it are too.
+        tallies = (rule.counts, facts.counts(rule, "earlier"), facts.counts(rule, "recent"))
+        if expected is not None:
+            tallies = (facts.own_counts(rule), None, None)
+        now, earlier, recent = (tally or _UNCOUNTED for tally in tallies)
         rows.append(
             [
                 *(str(at), str(rule), decimal(now.support), decimal(now.confidence)),
                 *(decimal(earlier.confidence), decimal(recent.confidence)),
-                decimal(facts.as_mined(rule, "expected", float)),
-                *(decimal(now.base_rate), decimal(now.lift, 2)),
+                *(decimal(expected), decimal(now.base_rate), decimal(now.lift, 2)),
                 whole(facts.detail(rule.details, "episodes", int)),
                 listed([facts.verdict(rule), *facts.remarks(rule, found.settings)], " "),
             ]
@@ -48,7 +49,9 @@ def criticality(rule: Rule) -> Grid:
                 *(entry["side"].upper(), str(entry["rank"]), entry["condition"]),
                 *(decimal(entry[name], 4) for name in ("coverage", "inclusion", "tightness")),
                 decimal(entry["score"], 4),
-                f"{percent(rest['confidence'])} of {rest['when']:,}" if rest else "",
+                f"{percent(rest['confidence'])} of {rest['when']:,}"
+                if rest and rest["when"]
+                else "",
             ]
         )
     header = ["side", "rank", "condition", "coverage", "inclusion", "tightness", "score"]

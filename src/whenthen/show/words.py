@@ -32,9 +32,6 @@ _CROSSINGS = {
     "below": "falls below",
 }
 
-delay = lru_cache(maxsize=256)(format_steps)
-"""A lag in words, remembered, as thousands of rules share a few."""
-
 
 def percent(share: float | None) -> str:
     """A share in whole percent, with a decimal near the ends. Only all and none are 100% and 0%.
@@ -70,6 +67,12 @@ def moment(at: Moment | str) -> str:
         return f"row {at}"
     exact = at.second or at.microsecond
     return at.isoformat(" ", "auto" if exact else "minutes").removesuffix(" 00:00")
+
+
+@lru_cache(maxsize=256)
+def delay(lag: int, step_seconds: float | None) -> str:
+    """A lag in words, remembered, as thousands of rules share a few."""
+    return format_steps(lag, step_seconds) if lag else "0"
 
 
 def subject(variable: Variable) -> str:

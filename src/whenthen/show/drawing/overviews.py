@@ -92,7 +92,7 @@ def lead_rows(rules: Sequence[Rule]) -> Rows:
     rows = [
         _named(at, rules[at])
         | {"WHEN": style.label(when), "THEN": style.label(then), "lift": round(lift, 3)}
-        | {"delay": rules[at].delay.split()[0] if rules[at].lag else "0"}
+        | {"delay": words.delay(rules[at].lag, rules[at].step_seconds).split()[0]}
         for (when, then), (at, lift) in best.items()
         if when in kept[0] and then in kept[1]
     ]

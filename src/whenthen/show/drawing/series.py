@@ -1,7 +1,6 @@
 """A rule on its own series: a close-up, over a strip of the whole log that moves it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import altair as alt
 
@@ -22,11 +21,12 @@ def series(
     name: str,
 ) -> Chart:
     """A line or a lane for each condition, the outcomes, and the strip. `name` is the zoom's."""
-    ends: dict[str, Any] = {"domainMin": whole[0], "domainMax": whole[1]}
+    # As plain numbers, times would be converted for a bar's start but not for its end.
+    ends = alt.ExprRef(expr=str(list(whole)))
 
     def near(field: str, *, drawn: bool = False) -> alt.X:
         zoomed = alt.ExprRef(expr=f"{name}.start")
-        return style.along(field, timed, drawn=drawn, domainRaw=zoomed, **ends)
+        return style.along(field, timed, drawn=drawn, domainRaw=zoomed, domain=ends)
 
     frame = alt.BrushConfig(fill=style.INK, fillOpacity=0.08, stroke=style.INK, strokeWidth=1.25)
     zoom = alt.selection_interval(name=name, encodings=["x"], value={"x": list(span)}, mark=frame)
@@ -36,7 +36,7 @@ def series(
             for kind, source in conditions
         ),
         _lanes(outcomes, near("start", drawn=True)),
-        _strip(outcomes, style.along("start", timed, **ends)).add_params(zoom),
+        _strip(outcomes, style.along("start", timed, domain=ends)).add_params(zoom),
         spacing=10,
     ).resolve_scale(color="independent", stroke="independent")
 
@@ -76,11 +76,10 @@ def _line(source: Source, x: alt.X) -> Chart:
         return alt.Y(f"{field}:Q", title=None, scale=scale, axis=alt.Axis(tickCount=4))
 
     chart = alt.Chart()
-    band = (
-        chart.transform_filter("isValid(datum.ceiling)")
-        .mark_rect(color=style.GREEN, fillOpacity=0.16, stroke=style.GREEN, strokeWidth=0.4)
-        .encode(y=y("floor"), y2="ceiling:Q")
-    )
+    seen = alt.ExprRef(expr="datum.outside ? 0 : 1")
+    band = chart.mark_rect(
+        color=style.GREEN, opacity=seen, fillOpacity=0.16, stroke=style.GREEN, strokeWidth=0.4
+    ).encode(y=y("floor"), y2="ceiling:Q")
     # An outlined area from each bucket's least value to its greatest; with one row each, a line.
     line = (
         chart.transform_flatten(["time", "low", "high"])

@@ -41,6 +41,11 @@ def base(source: Source) -> Chart:
     return alt.Chart({"name": source} if isinstance(source, str) else {"values": source})
 
 
+def blank() -> Chart:
+    """A chart with nothing in it, to carry a title that says why."""
+    return base([{}]).mark_text().properties(height=1)
+
+
 def label(text: str) -> str:
     """The user's text, fit for a chart.
 

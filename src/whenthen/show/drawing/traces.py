@@ -158,7 +158,8 @@ class Traces:
             "kind": LINE,
             "shared": place,
             "floor": floor,
-            "ceiling": None if outside else ceiling,
+            "ceiling": ceiling,
+            "outside": bool(outside),
         }
 
     def _value(self, condition: Condition) -> tuple[float, float]:
