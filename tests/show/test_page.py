@@ -2,6 +2,9 @@ import base64
 import gzip
 import json
 import re
+import shlex
+import subprocess
+import sys
 from html import unescape
 
 import numpy as np
@@ -48,6 +51,15 @@ def test_the_demos_page_says_that_it_is_simulated(judged, greenhouse, tmp_path):
     said = words_of(tmp_path / "page.html")
     assert "The data is simulated." in said
     assert "whenthen demo" in said
+
+
+def test_the_command_on_a_page_writes_that_page_again(greenhouse, tmp_path):
+    greenhouse[:300].write_csv(tmp_path / "my log.csv")
+    rule, first = "vent = open => inside_temp < 15 after 20min", tmp_path / "first.html"
+    whenthen.report(rule, tmp_path / "my log.csv", first, limit=0.3, drop="co2")
+    line = unescape(re.search('id="recount">([^<]*)', first.read_text(encoding="utf-8"))[1])
+    subprocess.run([sys.executable, "-m", *shlex.split(line)], cwd=tmp_path, check=True)
+    assert (tmp_path / "report.html").read_bytes() == first.read_bytes()
 
 
 def test_a_failed_report_leaves_the_earlier_page(greenhouse, tmp_path):

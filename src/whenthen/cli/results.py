@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,13 +39,13 @@ class Destination:
         self, call: Callable[..., Any], data: Any, options: dict[str, Any], *rules: Any
     ) -> None:
         """Make the call and deliver its rules."""
-        reading = {f.name: options[f.name] for f in fields(ReadOptions) if f.name in options}
         shown = self.path is not None and self.path.suffix.lower() in SHOWN_FILES
         if shown and any(map(_is_stream, self.inputs)):
             from whenthen.data.raw import read_raw
+            from whenthen.show import files
 
             # Charts need the data again, and a stream can be read only once.
-            data = read_raw(data, ReadOptions.build(reading))
+            data = read_raw(data, files.chosen(ReadOptions, options))
         result = call(*rules, data, **options)
         for note in result.notes:
             streams.note(note)
@@ -55,7 +55,7 @@ class Destination:
 
                 # Only the demo has no input, and its page must say that the data is simulated.
                 settings = {**result.settings, "demo": not self.inputs}
-                files.write(replace(result, settings=settings), data, self.path, reading)
+                files.write(replace(result, settings=settings), data, self.path, options)
             else:
                 result.save(self.path)
             streams.note(f"Wrote {self.path}.")

@@ -17,7 +17,7 @@ LONGEST, NOTES, SETTINGS = 2_000, 20, 50
 _UNLISTED = ("preparation", "options", "explanation", "demo")
 
 
-def run(rules: RuleSet, table: Table | None, options: ExplainOptions | None) -> dict[str, Any]:
+def run(rules: RuleSet, table: Table | None, options: ExplainOptions) -> dict[str, Any]:
     """What the page says of the data, and of how the rules were made."""
     source = facts.detail(rules.settings, "source", str) if table is None else table.source
     read = ""
@@ -25,6 +25,11 @@ def run(rules: RuleSet, table: Table | None, options: ExplainOptions | None) -> 
         read = f"Read {summary.headline(table)}."
     elif units := facts.detail(rules.settings, "units", int):
         read = f"Read the logs of {summary.counted(units, 'unit')}."
+    mining, reporting = command.mining(rules.settings), None
+    if table is not None and (
+        not mining or "earlier" in rules.frame or "criticality" in rules.frame
+    ):
+        reporting = command.reporting(rules, source, options)
     if rules.settings.get("demo") is True:
         source, read = "demo", f"{read} The data is simulated."
     # With no rules, the miner's notes are the page's answer.
@@ -35,7 +40,8 @@ def run(rules: RuleSet, table: Table | None, options: ExplainOptions | None) -> 
         "read": read,
         "why_none": list(map(_short, why_none[:NOTES])),
         "notes": list(map(_short, notes[:NOTES])),
-        "command": command.mining(rules.settings),
+        "mining": mining,
+        "reporting": reporting,
         "settings": list(_settings(rules, options)),
     }
 
@@ -61,11 +67,11 @@ def left_out(
         )
 
 
-def _settings(rules: RuleSet, options: ExplainOptions | None) -> Iterator[tuple[str, str]]:
+def _settings(rules: RuleSet, options: ExplainOptions) -> Iterator[tuple[str, str]]:
     """The run's settings as names and texts, less those that only a program reads."""
     settings = {name: value for name, value in rules.settings.items() if name not in _UNLISTED}
     settings |= facts.detail(rules.settings, "options", dict[str, Any]) or {}
-    settings |= options.changed() if options else {}
+    settings |= options.changed()
     lags = facts.detail(settings, "lags", tuple[int, int])
     if lags and settings.get("miner") == "mine" and "earlier" not in rules.frame:
         settings["lags"] = " to ".join(words.delay(lag, rules.step_seconds) for lag in lags)

@@ -1,15 +1,17 @@
-"""The command that repeats a run, from the settings that its rules record."""
+"""The commands that repeat a run, from the settings that its rules record."""
 
 import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from whenthen.options import flag
+from whenthen.options import ExplainOptions, flag
 from whenthen.rules.condition import printable
+from whenthen.rules.ruleset import RuleSet
 from whenthen.show import facts
 
 MINERS = ("mine", "lagged", "segments")
+SPELLED_OUT = 5
 
 
 def mining(settings: Mapping[str, Any]) -> str | None:
@@ -26,6 +28,14 @@ def mining(settings: Mapping[str, Any]) -> str | None:
     options = facts.detail(settings, "options", dict[str, Any]) or {}
     arguments = [*_files(facts.detail(settings, "source", str)), *_flags(options)]
     return printable(shlex.join(["whenthen", miner, *arguments]))
+
+
+def reporting(rules: RuleSet, source: str | None, options: ExplainOptions) -> str:
+    """The command that reports on given rules. A few written by hand are spelled out."""
+    few = 0 < len(rules) <= SPELLED_OUT and "miner" not in rules.settings
+    given = {"rule": list(map(str, rules))} if few else {"rules": "RULES.json"}
+    arguments = [*_files(source), *_flags(given | options.changed())]
+    return printable(shlex.join(["whenthen", "report", *arguments]))
 
 
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:

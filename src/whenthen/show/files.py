@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from whenthen.data.load import Data
 from whenthen.data.prepared import prepared
 from whenthen.data.table import Table
-from whenthen.options import ExplainOptions, ReadOptions
+from whenthen.options import CountOptions, ExplainOptions, ReadOptions
 from whenthen.rules import storage
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import facts, grid, tables
@@ -20,11 +20,11 @@ PREAMBLE = r"% Needs \usepackage{array,booktabs,longtable} and \usepackage[T1]{f
 
 
 def write(
-    result: RuleSet, data: Data, path: str | os.PathLike[str], reading: Mapping[str, Any]
+    result: RuleSet, data: Data, path: str | os.PathLike[str], given: Mapping[str, Any]
 ) -> None:
     """Write a command's result in the form that the path's ending names.
 
-    `data` and `reading` are what the command was given; tables do not read them.
+    `data` and the options `given` are what the command was given; tables do not read them.
     """
     ending = Path(path).suffix.lower()
     if ending in (".md", ".tex"):
@@ -33,10 +33,17 @@ def write(
         return
     from whenthen.show import page, poster
 
-    table = _table(result[: page.LISTED], data, reading)
-    options = None if "criticality" in result.frame else ExplainOptions()
-    with running(None) as runner:
+    # Only `explain` has options for an explanation; a miner's --weights mean something else.
+    kind = ExplainOptions if "criticality" in result.frame else CountOptions
+    options = ExplainOptions(**vars(chosen(kind, given)))
+    table = _table(result[: page.LISTED], data, options)
+    with running(options.threads) as runner:
         (page.render if ending == ".html" else poster.write)(result, table, path, options, runner)
+
+
+def chosen(kind: type[ReadOptions], given: Mapping[str, Any]) -> ReadOptions:
+    """Those of a command's options that are of one kind."""
+    return kind.build({f.name: given[f.name] for f in fields(kind) if f.name in given})
 
 
 def document(found: RuleSet, *, latex: bool = False) -> str:
@@ -70,11 +77,11 @@ def document(found: RuleSet, *, latex: bool = False) -> str:
     return "\n".join(parts)
 
 
-def _table(result: RuleSet, data: Data, reading: Mapping[str, Any]) -> Table | None:
+def _table(result: RuleSet, data: Data, reading: ReadOptions) -> Table | None:
     """The data as the rules were counted on it; None for a fleet, which has no one series."""
     options = facts.detail(result.settings, "options", dict[str, Any]) or {}
     judged_here = "earlier" in result.frame or "criticality" in result.frame
     folder = isinstance(data, str | os.PathLike) and Path(data).is_dir()
     if folder or "holds_in" in result.frame or (options.get("by") and not judged_here):
         return None
-    return prepared(result, data, ReadOptions.build(reading))[1]
+    return prepared(result, data, reading)[1]

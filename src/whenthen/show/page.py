@@ -49,15 +49,14 @@ def render(
     rules: RuleSet,
     table: Table | None,
     path: str | os.PathLike[str],
-    options: ExplainOptions | None,
+    options: ExplainOptions,
     runner: Runner,
     *,
     total: int = 0,
 ) -> None:
     """Write the report of rules that are counted already, perhaps the first of a larger `total`.
 
-    With no `options`, they keep the explanation that they have. With no table, as for a fleet, the
-    page has nothing that needs a series.
+    With no table, as for a fleet, the page has nothing that needs a series.
     """
     total = total or len(rules)
     listed = list(rules[:LISTED])

@@ -120,19 +120,18 @@ def _explained(recount: Recount, options: ExplainOptions) -> RuleSet:
 
 
 def batches(
-    rules: RuleSet, table: Table | None, options: ExplainOptions | None, runner: Runner
+    rules: RuleSet, table: Table | None, options: ExplainOptions, runner: Runner
 ) -> Iterator[dict[str, Any]]:
     """The charts' rows for a few rules at a time, with the shared series that are new in each.
 
-    With `options` the rules are explained afresh. Without a table, only what they carry is drawn.
+    Without a table, only what the rules carry is drawn.
     """
     if table is None or not len(rules):
         for at in range(0, len(rules), BATCH):
             yield {"rules": [_explanation(rule, rules) for rule in rules[at : at + BATCH]]}
         return
     recount = Recount(rules, table, runner)
-    if options is not None:
-        rules = _explained(recount, options)
+    rules = _explained(recount, options)
     variables = len({condition.variable for condition in recount.rules.conditions})
     thinned = traces.Traces(recount, min(traces.BUCKETS, max(LEAST_BUCKETS, POINTS // variables)))
     curves, sent = lags.lag_rows(recount), 0

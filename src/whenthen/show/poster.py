@@ -23,13 +23,10 @@ def write(
     rules: RuleSet,
     table: Table | None,
     path: str | os.PathLike[str],
-    options: ExplainOptions | None,
+    options: ExplainOptions,
     runner: Runner,
 ) -> None:
-    """Draw the first three rules, each with its five charts. Without a table, draw the overviews.
-
-    With no `options`, the rules keep the explanation that they have.
-    """
+    """Draw the first three rules, each with its five charts; without a table, the overviews."""
     said = ["The data is simulated."] if rules.settings.get("demo") is True else []
     said += rules.notes
     if not len(rules):
@@ -37,7 +34,7 @@ def write(
     elif table is None:
         picture = _row(charts.scatter(rules), charts.leads(rules))
     else:
-        first = rules[:DRAWN] if options is None else explain(rules[:DRAWN], table, options, runner)
+        first = explain(rules[:DRAWN], table, options, runner)
         # The table is prepared already, and must not go through the rules' own steps again.
         first = replace(first, settings={"explanation": first.settings.get("explanation")})
         blocks = [_block(rules[at], first[at : at + 1], table) for at in range(len(first))]
