@@ -23,7 +23,10 @@ Names = str | Sequence[str]
 
 @dataclass(frozen=True)
 class Kind:
-    """How a flag is typed, and how any value given for it is checked and made plain."""
+    """How a flag is typed, and how any value given for it is checked and made plain.
+
+    Numbers are typed as text, so that a bad one gets the same message from a flag as from a call.
+    """
 
     flag_type: Any
     metavar: str
@@ -66,7 +69,7 @@ def _whole(least: int, most: int) -> Kind:
     def clean(value: Any) -> int:
         return _require(int(value), int(value) == _number(value) and least <= int(value) <= most)
 
-    return Kind(int, "N", clean, f"a whole number from {least:,} to {most:,}")
+    return Kind(str, "N", clean, f"a whole number from {least:,} to {most:,}")
 
 
 def _choice(*names: str) -> Kind:
@@ -86,9 +89,9 @@ def _named(metavar: str) -> Kind:
 
 
 SWITCH = Kind(bool, "", lambda v: bool(_require(v, v in (True, False))), "true or false")
-NUMBER = Kind(float, "X", _number, "a number, zero or more")
+NUMBER = Kind(str, "X", _number, "a number, zero or more")
 SHARE = Kind(
-    float,
+    str,
     "SHARE",
     lambda v: _require(_number(v), _number(v) <= 1),
     "a fraction from 0 to 1, not a percentage (write 5% as 0.05)",

@@ -70,7 +70,7 @@ def test_no_rules_is_success_and_says_why(run):
         ("lagged log.csv --target wind_volum", "Did you mean 'wind_volume'?"),
         ("segments log.csv --target fixed", "constant"),
         ("lagged log.csv --min-support 5", "0.05"),
-        ("lagged log.csv --min-support 5%", "--min-support"),
+        ("lagged log.csv --min-support 5%", "write 5% as 0.05"),
         ("segments log.csv --min-confidence 70", "not a percentage"),
         ("lagged log.csv --lag 300", "longer than the data"),
         ("segments log.csv --lag 1y", "shorter --lag"),

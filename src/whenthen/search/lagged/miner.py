@@ -43,6 +43,7 @@ def mine(table: Table, options: LaggedOptions, runner: Runner) -> RuleSet:
     result = sweep(search, work, runner)
     notes = []
     if result.limit:
+        del result
         result, size = _shortest_first(search, work, runner)
         limit = {
             "rules": f"--max-rules {search.max_rules:,}",
@@ -103,10 +104,14 @@ def sweep(search: Search, work: list[Task], runner: Runner) -> Sweep:
     """Run the tasks in order until they are done or a limit is passed."""
     found: list[Found] = []
     rules, counted, patterns = 0, 0, np.zeros(DEEPEST + 1, dtype=np.int64)
-    with closing(runner.map(tasks.run, search, work, "Counting patterns")) as outcomes:
+    shared, numbered = (search, np.zeros(len(work), dtype=np.int64)), list(enumerate(work))
+    with closing(runner.map(tasks.run, shared, numbered, "Counting patterns")) as outcomes:
         for outcome in outcomes:
-            found += outcome.found
-            rules += sum(len(piece.lag) for piece in outcome.found)
+            # How far a task ran past the limit depends on timing, so one rule more is all we keep.
+            for piece in outcome.found:
+                if rules <= search.max_rules:
+                    found.append(Found._make(a[: search.max_rules + 1 - rules] for a in piece))
+                    rules += len(found[-1].lag)
             counted, patterns = counted + outcome.counted, patterns + outcome.patterns
             if rules > search.max_rules or counted > search.max_patterns:
                 limit = "rules" if rules > search.max_rules else "patterns"

@@ -92,14 +92,19 @@ class Outcome(NamedTuple):
     patterns: Integers
 
 
-def run(search: Search, task: Task) -> Outcome:
-    """Do one task, stopping once it alone has passed a limit."""
+def run(shared: tuple[Search, Integers], numbered: tuple[int, Task]) -> Outcome:
+    """Do one task, stopping once it has passed a limit.
+
+    Tasks on threads see each other's totals of rules, so one stops as soon as those before it
+    have filled the list. What it has found by then includes all that the list can take of it.
+    """
+    (search, totals), (number, task) = shared, numbered
     items = _items(search, task.pairing)
     limits = search.demands.thresholds(items.pairs, search.rows)
     stack = _stack(items, limits, task)
-    state, pieces, total = stack.state, [], 0
+    state, pieces, totals[number] = stack.state, [], 0
     columns = walk.RECENT + 5 + limits.max_when + limits.max_then
-    while state[walk.DEPTH] >= 0 and total <= search.max_rules:
+    while state[walk.DEPTH] >= 0 and totals[: number + 1].sum() <= search.max_rules:
         if state[walk.COUNTED] > search.max_patterns:
             break
         stop_if_cancelled()
@@ -107,7 +112,7 @@ def run(search: Search, task: Task) -> Outcome:
         state[walk.FOUND] = 0
         budget = state[walk.COUNTED] + 1 + SLICE_WORDS // (items.bits.shape[1] + 50)
         walk.walk(items, limits, stack, min(budget, search.max_patterns + 1), found)
-        total += state[walk.FOUND]
+        totals[number] += state[walk.FOUND]
         if state[walk.FOUND]:
             pieces.append(_unpack(found[: state[walk.FOUND]], limits.max_when, task))
     return Outcome(pieces, int(state[walk.COUNTED]), stack.patterns)
