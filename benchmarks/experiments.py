@@ -137,7 +137,7 @@ def plant(given):
     )
     # The paper draws its rules at random. Like those, these last for half a day or more.
     lasting = found[[rule.period[1] - rule.period[0] >= timedelta(hours=12) for rule in found]]
-    drawn = lasting[np.random.default_rng(0).choice(len(lasting), 3, replace=False)]
+    drawn = lasting[np.random.default_rng(0).permutation(len(lasting))[:3]]
     measures = ["coverage", "inclusion", "tightness", "score"]
     for rule in whenthen.explain(drawn, table):
         print_table(
