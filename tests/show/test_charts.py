@@ -107,6 +107,11 @@ def test_a_commands_picture_has_every_chart_and_keeps_names_as_text(marked_up, t
     assert "<img" not in (tmp_path / "rules.svg").read_text(encoding="utf-8")
 
 
+def test_a_commands_picture_is_not_too_deep_for_pdf(judged, greenhouse, tmp_path):
+    files.write(judged[3:], greenhouse, tmp_path / "rules.pdf", {})
+    assert (tmp_path / "rules.pdf").read_bytes().startswith(OPENINGS[".pdf"])
+
+
 def test_a_name_cannot_end_a_notebook_charts_script(marked_up):
     rules, data = marked_up
     plain = charts.series("humidity > 80 => co2 > 500", data).to_html()

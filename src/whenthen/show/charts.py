@@ -9,11 +9,9 @@ A chart of one rule takes a `Rule`, a rule's text, or a set, of which it draws t
 'When wind is below 3, then 30min later humidity is at least 85.'
 """
 
-import os
 import zlib
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,13 +22,13 @@ from whenthen.errors import WhenThenError
 from whenthen.judge.explain import explain
 from whenthen.judge.recount import Recount
 from whenthen.options import ExplainOptions
-from whenthen.rules import storage
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.show import facts, tables, words
 from whenthen.show.drawing import explanation, lags, overviews, style, traces
 from whenthen.show.drawing import series as on_series
 from whenthen.show.drawing.style import Chart, Rows
+from whenthen.show.images import save
 from whenthen.tasks import Runner
 
 __all__ = [
@@ -44,7 +42,6 @@ __all__ = [
     "stability",
     "timeline",
 ]
-IMAGES = (".png", ".svg", ".pdf")
 UNCOUNTED = "No rule is known to have held. To count rules on data, use whenthen.check."
 
 
@@ -84,7 +81,7 @@ def lag(rule: Rules, data: Data, **options: Any) -> Chart:
 def series(rule: Rules, data: Data, *, close_up: bool = True, **options: Any) -> Chart:
     """The rule on its own series, with ranges as bands and lanes for where it held and missed.
 
-    It opens on a stretch around the middle episode, or with `close_up=False` on the whole log.
+    It opens on a stretch around the middle firing, or with `close_up=False` on the whole log.
     Drag in the strip below to move or resize that. Long series are thinned, keeping every peak.
     """
     recount = _recount(rule, data, options)
@@ -120,21 +117,6 @@ def timeline(rules: Rules, data: Data = None, **options: Any) -> Chart:
     rows = overviews.span_rows(listed, whole)
     draw = partial(overviews.timeline, timed=any(map(facts.is_timed, listed)))
     return _overview(draw, rows, "When rules hold", "No rule has a period or is recent.")
-
-
-def save(chart: Chart, path: str | os.PathLike[str]) -> None:
-    """Write a chart as PNG (at twice its size), SVG or PDF, by the path's ending."""
-    import vl_convert
-
-    ending = Path(path).suffix.lower()
-    if ending not in IMAGES:
-        raise WhenThenError(f"Cannot save a chart as {path}. End it in .png, .svg or .pdf.")
-    svg = vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
-    with storage.replacing(path) as file:
-        if ending == ".png":
-            file.write(vl_convert.svg_to_png(svg, scale=2))
-        else:
-            file.write(vl_convert.svg_to_pdf(svg) if ending == ".pdf" else svg.encode())
 
 
 def _titled(chart: Chart, title: str, subtitle: str = "") -> Chart:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from decimal import Decimal
 from functools import lru_cache
 
 from whenthen.rules.condition import (
@@ -85,9 +86,19 @@ def subject(variable: Variable) -> str:
     return _SIGNALS[kind].format(printable(variable.column), span)
 
 
+def _number(value: float) -> str:
+    """A bound exactly, and without an exponent unless it is extreme.
+
+    >>> _number(3e-05), _number(1e-30)
+    ('0.00003', '1e-30')
+    """
+    text = format_number(value)
+    return f"{Decimal(text):f}" if "e-0" in text else text
+
+
 def _ends(condition: Condition) -> dict[str, str]:
     ends = zip(_CROSSINGS, (condition.ge, condition.gt, condition.le, condition.lt), strict=True)
-    return {word: format_number(end) for word, end in ends if end is not None}
+    return {word: _number(end) for word, end in ends if end is not None}
 
 
 def _test(condition: Condition) -> str:

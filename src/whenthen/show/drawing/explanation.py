@@ -92,10 +92,14 @@ def stability(source: Source, timed: bool) -> Chart:
         .encode(
             x=alt.X("measure:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, ticks=False)),
             xOffset=alt.XOffset("window:N", sort=None, scale=alt.Scale(paddingInner=0.1)),
-            y=alt.Y("height:Q", axis=None, scale=alt.Scale(domain=[0, 1.1])),
+            y=alt.Y("height:Q", axis=None),
         )
     )
-    bars = groups.mark_bar().encode(color=colour, tooltip=style.tips("window", "measure", "text"))
+    bars = groups.mark_bar().encode(
+        y=alt.Y("height:Q", axis=None, scale=alt.Scale(domain={"unionWith": [0, 0.2]}, nice=False)),
+        color=colour,
+        tooltip=style.tips("window", "measure", "text"),
+    )
     values = groups.mark_text(dy=-7, fontSize=11, color=style.MUTED).encode(text="text:N")
     return alt.vconcat(
         alt.layer(spans, style.lane_names(lanes, "name", 0)).properties(height=alt.Step(28)),

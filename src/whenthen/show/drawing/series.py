@@ -32,7 +32,7 @@ def series(
     zoom = alt.selection_interval(name=name, encodings=["x"], value={"x": list(span)}, mark=frame)
     return alt.vconcat(
         *(
-            _line(source, near("time")) if kind == LINE else _lanes(source, near("start"))
+            _line(source, near("time"), name) if kind == LINE else _lanes(source, near("start"))
             for kind, source in conditions
         ),
         _lanes(outcomes, near("start", drawn=True)),
@@ -70,31 +70,49 @@ def _strip(source: Source, x: alt.X) -> Chart:
     return _runs(chart, x).encode(y=y).properties(height=36, title=title)
 
 
-def _line(source: Source, x: alt.X) -> Chart:
+def _line(source: Source, x: alt.X, zoom: str) -> Chart:
+    """A series and its band, scaled to the part in sight, which a far peak would else flatten."""
+
     def y(field: str) -> alt.Y:
         scale = alt.Scale(zero=False, nice=False, padding=3)
-        return alt.Y(f"{field}:Q", title=None, scale=scale, axis=alt.Axis(tickCount=4))
-
-    chart = alt.Chart()
-    seen = alt.ExprRef(expr="datum.outside ? 0 : 1")
-    band = chart.mark_rect(
-        color=style.GREEN, opacity=seen, fillOpacity=0.16, stroke=style.GREEN, strokeWidth=0.4
-    ).encode(y=y("floor"), y2="ceiling:Q")
-    # An outlined area from each bucket's least value to its greatest; with one row each, a line.
-    line = (
-        chart.transform_flatten(["time", "low", "high"])
-        .mark_area(
-            fill=style.INK,
-            stroke=style.INK,
-            strokeWidth=0.9,
-            strokeJoin="round",
-            strokeCap="round",
-            opacity=0.85,
-            clip=True,
-            aria=False,
-            invalid="break-paths-show-domains",
+        return alt.Y(
+            f"{field}:Q", title=None, scale=scale, axis=alt.Axis(tickCount=4, minExtent=44)
         )
-        .encode(x=x, y=y("low"), y2="high:Q")
+
+    first, last = (f"{pick}({zoom}.start[0], {zoom}.start[1])" for pick in ("min", "max"))
+    chart = (
+        alt.Chart()
+        .transform_calculate(pad="2 * span(datum.time) / length(datum.time)")
+        .transform_flatten(["time", "low", "high"])
+        .transform_filter(
+            f"!{zoom}.start || inrange(datum.time, [{first} - datum.pad, {last} + datum.pad])"
+        )
     )
-    name = style.lane_names(chart, "name", 4).encode(y=alt.value(0))
+    seen = alt.ExprRef(expr="datum.outside ? 0 : 1")
+    band = (
+        chart.transform_aggregate(
+            least="min(low)", most="max(high)", groupby=["floor", "ceiling", "outside"]
+        )
+        .transform_calculate(
+            bottom="clamp(datum.least, datum.floor, datum.ceiling)",
+            top="clamp(datum.most, datum.floor, datum.ceiling)",
+        )
+        .mark_rect(
+            color=style.GREEN, opacity=seen, fillOpacity=0.16, stroke=style.GREEN, strokeWidth=0.4
+        )
+        .encode(y=y("bottom"), y2="top:Q")
+    )
+    # An outlined area from each bucket's least value to its greatest; with one row each, a line.
+    line = chart.mark_area(
+        fill=style.INK,
+        stroke=style.INK,
+        strokeWidth=0.9,
+        strokeJoin="round",
+        strokeCap="round",
+        opacity=0.85,
+        clip=True,
+        aria=False,
+        invalid="break-paths-show-domains",
+    ).encode(x=x, y=y("low"), y2="high:Q")
+    name = style.lane_names(alt.Chart(), "name", 4).encode(y=alt.value(0))
     return alt.layer(band, line, name, data=style.base(source).data).properties(height=88)

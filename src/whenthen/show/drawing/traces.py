@@ -119,10 +119,10 @@ class Traces:
         return Trace(conditions, outcomes, self._close_up((held + missed > 0) & inside))
 
     def _close_up(self, fired: NDArray[np.bool_]) -> tuple[float, float]:
-        """A stretch around the middle episode, chosen blind to whether the rule held there."""
-        starts = runs(fired)["start"] or [0]
+        """A stretch around the middle firing, chosen blind to whether the rule held there."""
+        firings = np.flatnonzero(fired).tolist() or [0]
         length = min(CLOSE_UP, len(fired))
-        first = int(np.clip(starts[len(starts) // 2] - length // 2, 0, len(fired) - length))
+        first = int(np.clip(firings[len(firings) // 2] - length // 2, 0, len(fired) - length))
         return float(self.edges[first]), float(self.edges[first + length])
 
     def _keep(self, row: dict[str, Any]) -> int:
