@@ -10,7 +10,7 @@ from whenthen.rules import storage
 
 
 def script() -> str:
-    """Vega, Vega-Lite and Vega-Embed. Bundling takes seconds, so the result is cached."""
+    """Vega, Vega-Lite and Vega-Embed. Bundling is slow, so the result is cached."""
     kept = _cache() / f"vega-{version('vl-convert-python')}.js" if _cache().is_absolute() else None
     with suppress(OSError, ValueError):
         if kept:
