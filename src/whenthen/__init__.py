@@ -3,7 +3,7 @@
 >>> import whenthen
 >>> rules = whenthen.mine(whenthen.datasets.greenhouse().data, target="humidity")
 >>> print(rules[0], rules[0].verdict, sep=": ")  # doctest: +ELLIPSIS
-irrigation = on and wind < 3 => humidity >= ... after 30min: confirmed
+wind < 3 and irrigation = on => humidity >= ... after 30min: confirmed
 """
 
 import importlib

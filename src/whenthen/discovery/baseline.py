@@ -96,7 +96,7 @@ class Baseline:
         terms = self._terms(lag, self.slots)
         middle = terms.mean(axis=1, keepdims=True)
         weights = chance.fit(terms - middle, self.values[self.slots][None])[0]
-        return weights @ (terms if slots is self.slots else self._terms(lag, slots))
+        return np.asarray(weights @ (terms if slots is self.slots else self._terms(lag, slots)))
 
     def known(self, lag: int, slots: Integers) -> Floats:
         """The own-past terms for outcomes at some slots. At lag 0 the past ends a step earlier."""

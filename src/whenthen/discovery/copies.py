@@ -6,6 +6,7 @@ from whenthen.counting.jit import Floats
 from whenthen.discovery.features import MISSING, Feature
 
 ALIKE, MOVING_ALIKE = 0.95, 0.75
+LEADS, CLOSER = (1, 2, 4, 8, 16, 32), 0.75
 SAMPLE = 20_000
 
 
@@ -21,30 +22,28 @@ def near_copies(features: list[Feature], preferred: set[str]) -> dict[str, str]:
         return {}
     length = len(plain[0].codes)
     span = max(1, min(length // 50, 100))
-    at = np.arange(span + 1, length, 1 + length // SAMPLE)
-    ranks = [_ranks(feature) for feature in plain]
-
-    def sampled(back: int, moves: bool) -> Floats:
-        rows = np.array(
-            [rank[at - back] - (rank[at - back - span] if moves else 0) for rank in ranks]
-        )
-        rows = np.nan_to_num(
-            rows
-            - np.nansum(rows, axis=1, keepdims=True)
-            / np.maximum(1, np.isfinite(rows).sum(axis=1, keepdims=True))
-        )
-        return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300))
-
-    levels, moves, earlier = sampled(0, False), sampled(0, True), sampled(1, True)
-    together, ahead = np.abs(moves @ moves.T), np.abs(moves @ earlier.T)
-    alike = (np.abs(levels @ levels.T) >= ALIKE) & (together >= MOVING_ALIKE)
-    alike &= together >= np.maximum(ahead, ahead.T) - 1e-9
+    leads = [lead for lead in LEADS if lead <= max(1, length // 20)]
+    at = np.arange(span + leads[-1], length, 1 + length // SAMPLE)
+    ranks = np.array([_ranks(feature) for feature in plain])
+    levels, moves = _unit(ranks[:, at]), _unit(ranks[:, at] - ranks[:, at - span])
+    together = np.abs(moves @ moves.T)
+    alike = np.tril((np.abs(levels @ levels.T) >= ALIKE) & (together >= MOVING_ALIKE), -1)
+    for lead in leads if alike.any() else []:
+        ahead = np.abs(moves @ _unit(ranks[:, at - lead] - ranks[:, at - lead - span]).T)
+        alike &= 1 - np.maximum(ahead, ahead.T) >= CLOSER * (1 - together) - 1e-6
     copies: dict[str, str] = {}
-    for later, earlier_one in zip(*np.nonzero(np.tril(alike, -1)), strict=True):
+    for later, earlier_one in zip(*np.nonzero(alike), strict=True):
         copy, original = plain[later], plain[earlier_one]
         if bool(copy.values) == bool(original.values) and original.variable.column not in copies:
             copies.setdefault(copy.variable.column, original.variable.column)
     return copies
+
+
+def _unit(rows: Floats) -> Floats:
+    """Rows centred and of length 1, with 0 where a value is missing."""
+    present = np.maximum(1, np.isfinite(rows).sum(axis=1, keepdims=True))
+    rows = np.nan_to_num(rows - np.nansum(rows, axis=1, keepdims=True) / present)
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30))
 
 
 def _ranks(feature: Feature) -> Floats:

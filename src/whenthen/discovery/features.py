@@ -1,5 +1,6 @@
 """What conditions can be made of: every level and derived signal, as small ordered codes."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from whenthen.rules.durations import DAY, format_steps
 Codes = NDArray[np.uint8]
 MISSING = 127
 MOST_VALUES = 48
-PERSISTENT = 0.6
+PERSISTENT, WALKING, STEP_MEMORY = 0.6, 0.97, 0.25
 _ROUND_SECONDS = [
     *(n * unit for unit in (1, 60) for n in (1, 2, 5, 10, 15, 30)),
     *(n * 3600 for n in (1, 2, 3, 6, 12)),
@@ -50,11 +51,24 @@ class Feature(NamedTuple):
         """How many codes there are."""
         return len(self.values) or len(self.bounds) - 1
 
+    @property
+    def is_onset(self) -> bool:
+        """Whether this is the start of an event, which an early warning foretells."""
+        return any(value is not None and value.is_onset for value in self.values)
+
     def condition(self, low: int, high: int) -> Condition:
         """The condition for the codes from `low` up to but not including `high`."""
         if self.values and (value := self.values[low]) is not None:
             return value
         return bins.between(self.variable, self.bounds[low], self.bounds[high])
+
+    def plainness(self, low: int, high: int) -> float:
+        """How much a reader welcomes a condition: a band or a derived signal less than a limit."""
+        if self.values:
+            return 0.9
+        return (
+            0.8 * (0.8 if self.variable.signal else 1) * (0.7 if low and high < self.levels else 1)
+        )
 
     def appeal(self) -> Floats:
         """A factor for each bound: 1 if open, a little less the more digits it has."""
@@ -119,11 +133,15 @@ def derived(vectors: Vectors, columns: list[str]) -> list[Variable]:
         if bins.value_states(Variable(name), series, len(series)) is not None:
             continue
         values = vectors.vectors[vectors.place(Variable(name))]
-        if memory(values) > PERSISTENT:
+        if (held := memory(values)) > PERSISTENT:
             kind = PERCENT if by_period and np.nanmin(values) > 0 else CHANGE
-            signals.append(Variable(name, f"{kind} {format_steps(brief, axis.step_seconds)}"))
-            if long >= 3 * brief:
-                signals.append(Variable(name, f"{MEDIAN} {format_steps(long, axis.step_seconds)}"))
+            # In a series that walks, such as a price, all the news is in the last step.
+            walks = held > WALKING and abs(memory(np.diff(values))) < STEP_MEMORY
+            spans = [(kind, brief), *[(kind, 1)] * (walks and brief > 1)]
+            spans += [(MEDIAN, long)] * (long >= 3 * brief)
+            signals += [
+                Variable(name, f"{k} {format_steps(n, axis.step_seconds)}") for k, n in spans
+            ]
     if axis.kind == "clock" and 4 <= day <= len(axis) / 4:
         signals.append(Variable(CLOCK_COLUMN, HOUR))
     return signals
@@ -140,7 +158,7 @@ def round_span(axis: TimeAxis, steps: float) -> int:
             if s >= step and abs(s / step - round(s / step)) < 1e-6
         ]
         spans = [span for span in whole if steps / 2.5 <= span <= steps * 2.5] or spans
-    return min(spans, key=lambda span: abs(np.log(span / max(steps, 1))))
+    return int(min(spans, key=lambda span: abs(math.log(span / max(steps, 1)))))
 
 
 def memory(values: Floats) -> float:

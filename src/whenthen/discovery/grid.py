@@ -10,8 +10,9 @@ from whenthen.judge.chance import Flags
 from whenthen.rules.durations import DAY
 
 MOST_BLOCKS, LEAST_BLOCKS, LEAST_BLOCK_ROWS = 40, 8, 60
+BLOCK_LAGS = 4  # A block is several of the longest lags long, so few pairs reach across its ends.
 MOST_SEARCH_SLOTS = 25_000
-LEAST_DAYS = 1.5
+LEAST_DAYS, SEASON_DAYS, LEAST_SEASONS = 1.5, 14, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +25,28 @@ class Grid:
     row: Integers  # The row in each slot, or -1.
     block: Integers
     clocks: tuple[Integers, ...]  # Ways to group slots by the calendar, finest first.
+    seasons: tuple[Integers, ...]  # In a long log, the time of day within each few days.
     day: float | None  # Steps in a day.
 
     @classmethod
     def of(cls, axis: TimeAxis, longest_lag: int, seed: int) -> "Grid":
         """The grid of an axis."""
         row = _rows(axis, longest_lag)
-        pairs = min(max(len(axis) // LEAST_BLOCK_ROWS, LEAST_BLOCKS), MOST_BLOCKS) // 2
+        pairs = (
+            min(
+                max(len(axis) // max(LEAST_BLOCK_ROWS, BLOCK_LAGS * longest_lag), LEAST_BLOCKS),
+                MOST_BLOCKS,
+            )
+            // 2
+        )
         # Uneven lengths keep the blocks from falling in step with a cycle.
         lengths = np.random.default_rng(seed).uniform(0.75, 1.25, pairs).repeat(2)
         ends = np.cumsum(lengths) / lengths.sum() * len(axis)
         nearest = np.maximum.accumulate(row)
         block = np.searchsorted(ends[:-1], nearest, side="right")
         day = DAY / axis.step_seconds if axis.kind == "clock" and axis.step_seconds else None
-        return cls(row, block, tuple(groups[nearest] for groups in _clocks(axis)), day)
+        clocks, seasons = ((*(groups[nearest] for groups in each),) for each in _calendar(axis))
+        return cls(row, block, clocks, seasons, day)
 
     def __len__(self) -> int:
         return len(self.row)
@@ -83,29 +92,25 @@ def _rows(axis: TimeAxis, longest_lag: int) -> Integers:
     return row
 
 
-def _clocks(axis: TimeAxis) -> list[Integers]:
-    if axis.wall is None or axis.step_seconds is None:
-        return []
+def _calendar(axis: TimeAxis) -> tuple[list[Integers], list[Integers]]:
+    """The clocks and seasons of a grid, row by row."""
+    step = axis.step_seconds
+    if axis.wall is None or step is None or axis.span * step < LEAST_DAYS * DAY:
+        return [], []
     if axis.kind == "months":
-        return [axis.ticks % 12]
+        return [axis.ticks % 12], []
     seconds = axis.cycle_seconds("week")
     weekday, of_day = (seconds // DAY).astype(np.int64), seconds % DAY
-    if axis.step_seconds >= DAY:
-        return [weekday]
-    if axis.span * axis.step_seconds < LEAST_DAYS * DAY:
-        return []
-    finest, weekend = max(axis.step_seconds, 1), weekday >= 5
-    groupings = []
-    for days, width in [
-        (weekday, finest),
-        (weekend, finest),
-        (0, finest),
-        (weekend, 1800),
-        (0, 7200),
-    ]:
-        if width >= finest:
-            phases = int(np.ceil(DAY / width))
-            groupings.append(
-                days * phases + ((of_day + finest / 2) // width).astype(np.int64) % phases
-            )
-    return groupings
+    if step >= DAY:
+        return [weekday], []
+
+    def phases(days: Integers | Flags | int, width: float) -> Integers:
+        count = int(np.ceil(DAY / width))
+        return np.asarray(days * count + ((of_day + step / 2) // width).astype(np.int64) % count)
+
+    finest, weekend = max(step, 1), weekday >= 5
+    ways: list[tuple[Integers | Flags | int, float]]
+    ways = [(weekday, finest), (weekend, finest), (0, finest), (weekend, 1800), (0, 7200)]
+    clocks = [phases(days, width) for days, width in ways if width >= finest]
+    season = np.cumsum(np.diff(weekday, prepend=weekday[0]) != 0) // SEASON_DAYS
+    return clocks, [phases(season, max(finest, 1800))] if season[-1] >= LEAST_SEASONS else []

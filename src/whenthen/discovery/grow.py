@@ -9,16 +9,16 @@ from whenthen.counting.jit import Integers
 from whenthen.discovery import kernels
 from whenthen.discovery.baseline import Baseline, strata
 from whenthen.discovery.features import Codes
-from whenthen.discovery.space import SIGNAL_APPEAL, Draft, Space, Test
+from whenthen.discovery.space import Draft, Space, Test
 from whenthen.discovery.trial import Link, Trial
 from whenthen.rules.condition import HOUR
 from whenthen.tasks import stop_if_cancelled
 
 LEAST_HITS, LEAST_SHARE = 5, 0.002
-GAIN, EARNED, NEARLY_EARNED = 1.12, 4.0, 3.5
+GAIN, EARNED, NEARLY_EARNED, LUCK = 1.12, 4.0, 3.5, 2.0
 LAG_STRIDES = np.array([0, *(sign * step for step in (1, 2, 3, 5, 8, 13, 21) for sign in (-1, 1))])
 LEAST_WINDOWED = 6 * kernels.PARTS
-HORIZON_GROWTH, CONDITION_APPEAL = 1.3, 0.9
+HORIZON_GROWTH, WINDOW_APPEAL, STATE_APPEAL = 1.3, 0.8, 1.5
 NOWHERE = (-kernels.STRIDE, -kernels.STRIDE)
 
 
@@ -55,7 +55,7 @@ class Grower:
         return Trial.of(slots[rows] - lag, self.outcome[rows], classes[rows], then)
 
     def trial(self, draft: Draft, *, past: bool = True) -> Trial:
-        """The pairs on which a draft is scored. Without the past, cycles alone make the forecast."""
+        """The pairs on which a draft is scored. Without the past, only cycles forecast them."""
         return self.trials(draft.lag, draft.then, draft.window, past)
 
     def grown(self, draft: Draft) -> Draft:
@@ -75,25 +75,27 @@ class Grower:
         return draft._replace(when=tuple(sorted(draft.when)), strength=float(draft.strength > 0))
 
     def merit(self, draft: Draft) -> float:
-        """Evidence, times how much the rule says, how much of that is news, and how simple it is."""
-        signals = [self.space.features[test[0]].variable.signal for test in draft.when]
+        """Evidence, times how much the rule says, how much of that is news, and how plain it is."""
         trial, fires = self.trial(draft), self.fires(draft.when)
         (share, confidence, expected), base = trial.rates(fires), trial.base
-        if signals == [HOUR] or confidence <= max(base, expected):
+        features = [self.space.features[test[0]] for test in draft.when]
+        if confidence <= max(base, expected) or [f.variable.signal for f in features] == [HOUR]:
             return 0.0
-        correlation = (confidence - base) * math.sqrt(share / (1 - share) / (base * (1 - base)))
-        beyond_cycle = (confidence - self.trial(draft, past=False).rates(fires)[2]) / (
-            confidence - base
-        )
-        odds = math.log(
-            (confidence + 0.01) / (expected + 0.01) * (1.01 - expected) / (1.01 - confidence)
-        )
-        news = min(max(3 * beyond_cycle, 0.05), 1) * min(odds, 1) ** 0.25
-        derived = sum(s is not None for s in signals) + bool(
-            self.feature.variable.signal and not self.feature.values
-        )
-        simple = CONDITION_APPEAL ** len(signals) * SIGNAL_APPEAL ** (2 * derived)
-        return trial.link(fires, self.fires(())).z * correlation * news * simple
+        extent = len(trial.reads) / len(self.outcome)
+        says = (confidence - base) * math.sqrt(extent * share / (base * (1 - base)))
+        by_cycle = self.trial(draft, past=False).rates(fires)[2]
+        news = min(max(3 * (confidence - by_cycle) / (confidence - base), 0.05), 1)
+        news *= min(_log_odds(confidence) - _log_odds(expected), 1) ** 0.25
+        plain = WINDOW_APPEAL if draft.window != self.whole else 1
+        # At lag 0 a link reads both ways, and telling a state from readings is the useful one.
+        plain *= STATE_APPEAL if draft.lag == 0 and self.feature.values else 1
+        for feature, codes in zip(
+            [*features, self.feature], [*(t[1:] for t in draft.when), draft.then], strict=True
+        ):
+            plain *= feature.plainness(*codes)
+        # The best of many tries looks better than it is.
+        z = trial.link(fires, self.fires(())).z
+        return float(max(z - LUCK, z / 4) * says * news * plain)
 
     def tuned(self, draft: Draft, *, fixed_window: bool = False) -> Draft:
         """The draft with its lag, window, THEN and each condition improved in turn."""
@@ -176,6 +178,10 @@ class Grower:
         start = int(reads[first - 1] + reads[first] + 1) // 2 if first else 0
         end = int(reads[last - 1] + reads[last] + 1) // 2 if last < len(reads) else self.whole[1]
         return draft._replace(window=(start, end))
+
+
+def _log_odds(share: float) -> float:
+    return math.log((share + 0.01) / (1.01 - share))
 
 
 def _without(tests: tuple[Test, ...], at: int) -> tuple[Test, ...]:

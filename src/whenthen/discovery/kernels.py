@@ -27,24 +27,34 @@ LEAST_STRETCHES = 12
 def _score(
     excess: float, spread: float, rows: float, when: float, then: float, both: float
 ) -> float:
-    """The product of two z values: against the forecast, and against the base rate."""
+    """The product of two z values: against the forecast, and against the base rate.
+
+    Of a condition and its opposite, which tell the same, the one that fires less is preferred.
+    """
     plain = both - when * then / rows
     plain_spread = when * (1 - when / rows) * then / rows * (1 - then / rows)
     if excess <= 0 or plain <= 0:
         return 0.0
-    return excess * plain / math.sqrt((spread + 0.5) * (plain_spread + 0.5))
+    return excess * plain * math.sqrt((1 - when / rows) / ((spread + 0.5) * (plain_spread + 0.5)))
 
 
 @part
 def _appeal(appeal: Floats, size: int, low: int, high: int, near_low: int, near_high: int) -> float:
     """A factor for a range of codes; 0 for all codes, and for bands too fine to be worth trying."""
     if low == 0 or high == size:
-        return appeal[low] * appeal[high] * (high - low < size)
+        return float(appeal[low] * appeal[high] * (high - low < size))
     if low % STRIDE and abs(low - near_low) >= STRIDE:
         return 0.0
     if high % STRIDE and abs(high - near_high) >= STRIDE:
         return 0.0
-    return appeal[low] * appeal[high] * TWO_SIDED
+    return float(appeal[low] * appeal[high] * TWO_SIDED)
+
+
+@part
+def _meets(demands: tuple[float, float], when: float, both: float) -> bool:
+    """Whether counts meet the demands, with a standard error to spare for the held-out pairs."""
+    least = demands[1] * when
+    return both >= demands[0] and both >= min(when, least + math.sqrt(least * (1 - demands[1])))
 
 
 @part
@@ -92,7 +102,8 @@ def weigh(
 @kernel
 def best_when(
     codes: Codes, features: Integers, levels: Integers, appeal: Floats, near: tuple[int, int],
-    reads: Integers, cells: Codes, surprise: Floats, totals: Floats, demands: tuple[float, float], table: Floats,
+    reads: Integers, cells: Codes, surprise: Floats, totals: Floats,
+    demands: tuple[float, float], table: Floats,
 ) -> tuple[float, int, int, int]:  # fmt: skip
     """The score, feature and codes [low, high) of the condition that best narrows some pairs.
 
@@ -127,7 +138,7 @@ def best_when(
                     spread += totals[3, coarse] * share * (1 - share)
                     when, both = when + fired, both + held
                 score = factor * _score(excess, spread, rows, when, hits, both)
-                if score > best[0] and both >= max(demands[0], demands[1] * when):
+                if score > best[0] and _meets(demands, when, both):
                     best = (score, feature, low, high)
     return best
 
@@ -160,7 +171,7 @@ def best_then(
                 when, then, expected = when + firings, then + hits, expected + likely * firings
                 spread += likely * (1 - likely) * firings * (1 - firings / within)
             score = factor * _score(both - expected, spread, rows, when, then, both)
-            if score > top and 2 * then <= rows and both >= max(demands[0], demands[1] * when):
+            if score > top and 2 * then <= rows and _meets(demands, when, both):
                 best, top = (low, high), score
     return best
 

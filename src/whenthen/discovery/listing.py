@@ -10,17 +10,70 @@ from msgspec import structs
 from whenthen.counting.jit import Integers
 from whenthen.data.axis import TimeAxis
 from whenthen.data.matching import Vectors
+from whenthen.data.table import Table
+from whenthen.discovery.grid import Grid
+from whenthen.discovery.shortlist import Entry
 from whenthen.discovery.space import Draft, Space
+from whenthen.discovery.survey import Survey
 from whenthen.judge.recount import Recount
 from whenthen.rules import layout
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.tasks import Runner
 
+CONFIRMED = "beats chance on rows kept from the search"
+DETAILS = pl.Schema(
+    {
+        "verdict": pl.String(),
+        "reason": pl.String(),
+        "p_value": pl.Float64(),
+        "expected": pl.Float64(),
+        "interval": pl.List(pl.Float64),
+        "hidden": pl.String(),
+    }
+)
 WARNING = pl.Struct(dict.fromkeys(("events", "caught", "alarms", "false_alarms"), pl.Int64))
 
 
-def rule_of(space: Space, draft: Draft, axis: TimeAxis) -> Rule:
+def counted(
+    entries: list[Entry], space: Space, laid_out: Survey, table: Table, runner: Runner
+) -> RuleSet:
+    """The entries as rules, with their details, their counts and their held-out counts."""
+    rules = [_rule(space, entry.draft, laid_out.sample.axis) for entry in entries]
+    recount = Recount(RuleSet.of(rules, step_seconds=table.axis.step_seconds), table, runner)
+    result, ticks = recount.counted(), table.axis.ticks
+    first, last = np.maximum(recount.windows[:, 0], recount.since), recount.windows[:, 1]
+    runs = _held_out(space.grid, laid_out.rows)
+    ends = np.where(runs < len(ticks), ticks.take(runs, mode="clip"), 2**62)
+    blocks = np.searchsorted(ticks, ends - recount.slots.lag[:, None, None] * table.axis.step)
+    blocks = blocks.clip(first[:, None, None], last[:, None, None])
+    holdout = layout.counts_column(recount.tally(recount.slots, blocks).sum(axis=1))
+    frame = result.frame.with_columns(holdout=holdout)
+    if any(rule.then[0].is_onset for rule in rules):
+        vectors = Vectors(table)
+        warnings = [_warning(vectors, *each) for each in zip(rules, first, last, strict=True)]
+        frame = frame.with_columns(warning=pl.Series(warnings, dtype=WARNING))
+    details = pl.DataFrame([_details(entry) for entry in entries], schema=DETAILS, orient="row")
+    return replace(result, frame=frame.hstack(details))
+
+
+def _details(entry: Entry) -> tuple[Any, ...]:
+    found = entry.finding
+    if found is None:
+        return "unconfirmed", "not tested", None, None, None, entry.hidden
+    verdict = ("confirmed", CONFIRMED) if entry.confirmed else ("unconfirmed", found.doubt)
+    return *verdict, found.p_value, found.expected, list(found.interval), entry.hidden
+
+
+def _held_out(grid: Grid, rows: Integers) -> Integers:
+    """The runs (n, 2) of the whole table's rows whose outcomes the search did not see."""
+    seen = np.zeros(rows[-1] + 3, dtype=bool)
+    slots = np.searchsorted(np.maximum.accumulate(grid.row), np.arange(len(rows)))
+    seen[[0, -1]] = seen[1 + rows[grid.searched.take(slots, mode="clip")]] = True
+    return np.flatnonzero(seen[1:] != seen[:-1]).reshape(-1, 2)
+
+
+def _rule(space: Space, draft: Draft, axis: TimeAxis) -> Rule:
     """A draft as a rule. A window that lasts to the log's end makes it a recent rule."""
     target, (first, last) = space.targets[draft.target], draft.window
     rows = space.grid.row[first:last]
@@ -35,29 +88,7 @@ def rule_of(space: Space, draft: Draft, axis: TimeAxis) -> Rule:
     )
 
 
-def counted(rules: list[Rule], vectors: Vectors, held_out: Integers, runner: Runner) -> RuleSet:
-    """The rules with their counts, and their counts in some runs (n, 2) of outcome rows."""
-    table = vectors.table
-    recount = Recount(RuleSet.of(rules, step_seconds=table.axis.step_seconds), table, runner)
-    result = recount.counted()
-    ticks, lags = np.append(table.axis.ticks, 2**62), recount.slots.lag[:, None, None]
-    blocks = np.searchsorted(table.axis.ticks, ticks[held_out] - lags * table.axis.step)
-    scope = recount.windows[:, None]
-    blocks = blocks.clip(np.maximum(scope[..., :1], recount.since[:, None, None]), scope[..., 1:])
-    holdout = layout.counts_column(recount.tally(recount.slots, blocks).sum(axis=1))
-    frame = result.frame.with_columns(holdout=holdout)
-    if any(rule.then[0].is_onset for rule in rules):
-        windows = np.column_stack(
-            [np.maximum(recount.windows[:, 0], recount.since), recount.windows[:, 1]]
-        )
-        warnings = [
-            _warning(rule, vectors, *window) for rule, window in zip(rules, windows, strict=True)
-        ]
-        frame = frame.with_columns(warning=pl.Series(warnings, dtype=WARNING))
-    return replace(result, frame=frame)
-
-
-def _warning(rule: Rule, vectors: Vectors, first: int, last: int) -> dict[str, Any] | None:
+def _warning(vectors: Vectors, rule: Rule, first: int, last: int) -> dict[str, Any] | None:
     """How an early warning serves: the onsets that it foretold, and its alarms that were empty.
 
     An alarm is an unbroken run of WHEN while the event does not yet hold.

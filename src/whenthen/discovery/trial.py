@@ -44,9 +44,10 @@ class Trial(NamedTuple):
     @classmethod
     def of(cls, reads: Integers, outcome: Codes, classes: Codes, then: tuple[int, int]) -> "Trial":
         """Weigh the outcomes of some pairs against their forecasts."""
-        made = np.empty_like(outcome), np.empty(len(reads)), np.zeros((4, kernels.STRATA))
-        kernels.weigh(outcome, classes, *then, *made)
-        return cls(reads, outcome, classes, *made)
+        cells, surprise = np.empty_like(outcome), np.empty(len(reads))
+        totals = np.zeros((4, kernels.STRATA))
+        kernels.weigh(outcome, classes, *then, cells, surprise, totals)
+        return cls(reads, outcome, classes, cells, surprise, totals)
 
     def link(self, fires: Flags, among: Flags, rows: slice = slice(None)) -> Link:
         """What firing adds, on some pairs, to the forecast and to firing on `among`."""

@@ -13,17 +13,19 @@ from whenthen.tasks import stop_if_cancelled
 LEAST_EPISODES = 5
 PHASE_ROWS = 6
 ALL_BUT = 0.9  # A rule is not confirmed if a cycle explains this share of its gain.
-NO_BETTER = "no better than chance"
+STRIKING, WINDOW_DOUBT = 0.35, 3
 
 
 class Finding(NamedTuple):
     """What the trial showed. `doubt` is the likeliest reason, should the rule fail."""
 
     draft: Draft
+    window: tuple[int, int]  # The draft's, with its ends placed on all the data.
     p_value: float
     expected: float
     interval: tuple[float, float]
     doubt: str
+    striking: bool  # Whether a plain count would pass it, on the held-out pairs too.
 
 
 def judge(space: Space, drafts: list[Draft]) -> list[Finding]:
@@ -52,10 +54,11 @@ class _Case:
 
     def finding(self) -> Finding:
         p_value, repeats = self._test()
-        draft = self.draft
-        if draft.window != (0, len(self.grid)):
-            draft = draft._replace(window=self._sharpened())
-            self._select(draft.window)
+        window = self.draft.window
+        if window != (0, len(self.grid)):
+            # Its ends were fitted right beside held-out rows, which leaks a little of them.
+            p_value, window = min(1.0, WINDOW_DOUBT * p_value), self._sharpened()
+            self._select(window)
         fired = self.slots[self.fires]
         episodes = chance.episode_numbers(fired, repeats)
         held_out = len(np.unique(episodes[~self.grid.searched[fired]]))
@@ -69,7 +72,7 @@ class _Case:
         ):
             p_value = 1.0
         doubt = cycle if by_cycle >= 0.5 else self._doubt(expected, held_out)
-        return Finding(draft, p_value, expected, interval, doubt)
+        return Finding(self.draft, window, p_value, expected, interval, doubt, self._is_striking())
 
     def _test(self) -> tuple[float, float]:
         """The p value on the held-out pairs, and how many of them count as one.
@@ -89,19 +92,20 @@ class _Case:
             [self.fires[kept], self.hits[kept], likely, own, self.baseline.known(lag, slots)]
         )
         cycles = [groups[slots] for groups in self.baseline.cycles(slots, PHASE_ROWS)]
-        when, then = chance.residuals(series, [*cycles, block[slots]])
+        cycles += [groups[slots] for groups in self.grid.seasons]
+        when, then = chance.residuals(series, cycles, block[slots])
         repeats = chance.association(when, then).repeats
-        edge = int(repeats / 2)
+        edge = int(min(max(repeats, min(lag, 2 * repeats)), len(block) / (block[-1] + 1) / 4))
         inner = block[(slots - edge).clip(0)] == block[(slots + edge).clip(0, len(block) - 1)]
         phases = sum(np.count_nonzero(np.bincount(groups)) for groups in cycles)
         spent = ((len(series) - 2) * repeats + phases) / len(slots)
         return chance.p_value(when[inner], then[inner], spent), repeats
 
     def _sharpened(self) -> tuple[int, int]:
-        """The window with its ends placed on all the data. The search saw only every other block."""
+        """The window with its ends placed on all the data, of which the search saw half."""
         (first, last), lag, size = self.draft.window, self.draft.lag, len(self.grid)
-        reach = size // (int(self.grid.block[-1]) + 1)
-        slots = np.arange(max(0, first - reach), min(last + reach, size - lag))
+        reach = (last - first) // 2
+        slots = np.arange(size - lag)
         fired = slots[self.space.fires(self.draft.when)[slots] & self.baseline.seen[slots + lag]]
         # Each firing counts for the window if it does better than halfway from chance to the rule.
         halfway = (self.hits[self.fires].mean() + self.likely[self.fires].mean()) / 2
@@ -111,6 +115,13 @@ class _Case:
         if last < size and (near := np.searchsorted(fired, last - reach)) < len(fired):
             last = int(fired[near + gains[near + 1 :].argmax()]) + 1
         return (first, last) if first < last else self.draft.window
+
+    def _is_striking(self) -> bool:
+        kept = ~self.grid.searched[self.slots]
+        fires, hits = self.fires[kept], self.hits[kept]
+        if not (fires.any() and hits.any()) or fires.all() or hits.all():
+            return False
+        return bool(np.corrcoef(fires, hits)[0, 1] >= STRIKING)
 
     def _cycle(self) -> tuple[str, float]:
         """The cycle that explains most of the rule's gain over the base rate, and that share."""
@@ -130,7 +141,7 @@ class _Case:
             return "too few episodes"
         if expected - base >= 0.75 * (self.hits[fires].mean() - base):
             return "its own past predicts it"
-        return "faded later" if _faded(fires, self.hits - self.likely) else NO_BETTER
+        return "faded later" if _faded(fires, self.hits - self.likely) else "no better than chance"
 
 
 def _faded(fires: chance.Flags, surprise: Floats) -> bool:

@@ -15,6 +15,7 @@ from whenthen.counting.jit import Floats, Integers
 
 Flags = NDArray[np.bool_]
 NORMAL_95 = 1.96
+STRETCHES, SHIFT_MARGIN, PASSES = 24, 2.0, 2
 
 
 class Association(NamedTuple):
@@ -40,13 +41,27 @@ def association(left: Floats, right: Floats) -> Association:
     return Association(float(left @ right) / math.sqrt(repeats * plain / rows), repeats)
 
 
-def residuals(series: Floats, groupings: Sequence[Integers]) -> Floats:
-    """The first two rows of (2 + controls, rows), less their groups' means and the controls."""
-    series = series - series.mean(axis=1, keepdims=True)
-    for groups in list(groupings) * min(len(groupings), 2):
-        sizes = np.maximum(np.bincount(groups), 1)
-        for row in series:
-            row -= (np.bincount(groups, row) / sizes)[groups]
+def residuals(series: Floats, groupings: Sequence[Integers], blocks: Integers) -> Floats:
+    """The first two rows of (2 + controls, rows), less all that is no news.
+
+    That is the means of each grouping, a straight line through each run of `blocks`, and the
+    controls.
+    """
+    starts = np.flatnonzero(np.diff(blocks, prepend=-1))
+    lengths = np.diff(starts, append=len(blocks))
+    slope = np.arange(len(blocks)) - (starts + (lengths - 1) / 2).repeat(lengths)
+    slope /= np.sqrt(np.add.reduceat(slope**2, starts)).clip(1e-9).repeat(lengths)
+    level = (lengths**-0.5).repeat(lengths)
+    series = series.copy()
+    for _ in range(PASSES if groupings else 1):
+        for groups in groupings:
+            sizes = np.maximum(np.bincount(groups), 1)
+            for row in series:
+                row -= (np.bincount(groups, row) / sizes)[groups]
+        for shape in (level, slope):
+            series -= (
+                np.add.reduceat(series * shape, starts, axis=1).repeat(lengths, axis=1) * shape
+            )
     return np.asarray(series[:2] - fit(series[2:], series[:2]) @ series[2:])
 
 
@@ -60,16 +75,25 @@ def fit(controls: Floats, series: Floats) -> Floats:
 def p_value(when: Floats, then: Floats, spent: float) -> float:
     """The chance of so strong a link between two unrelated series of residuals.
 
-    `spent` is the share of the rows' freedom that the controls used up. Of two standard errors
-    the larger counts: that over shifts, and that from the sums over separate stretches. The
-    second keeps a few lucky episodes, or a shared stormy spell, from passing as many rows.
+    `spent` is the share of the rows' freedom that the controls used up. The link must stand out
+    among circular shifts, and recur in separate stretches, short and long: a few lucky episodes
+    or one shared jump do not pass as many rows. Only coincidences that shifts almost never
+    produce count for more than their number.
     """
-    z, repeats = association(when, then)
-    if z <= 0 or spent >= 0.75:
+    shifted, repeats = association(when, then)
+    if shifted <= 0 or spent >= 0.75:
         return 1.0
-    sums = np.add.reduceat(when * then, np.arange(0, len(when), math.ceil(2 * repeats)))
-    z = min(z * math.sqrt(1 - spent), float(sums.sum()) / math.sqrt(float(sums @ sums)))
-    return 0.5 * math.erfc(z / math.sqrt(2))
+    rows, products = len(when), when * then
+    short, long = (np.arange(0, rows, math.ceil(n)) for n in (2 * repeats, rows / STRETCHES))
+    sums = (np.add.reduceat(products, starts) for starts in (short, long))
+    events = float(products.sum()) ** 2 / max(float(each @ each) for each in sums)
+    # Two series that are lively in the same stretches coincide more often than shifts suggest.
+    left, right = np.add.reduceat(np.stack([when, then]) ** 2, long, axis=1)
+    lively = max(1.0, float(len(long) * (left @ right) / (left.sum() * right.sum())))
+    rarity = shifted**2 / (SHIFT_MARGIN * lively * events)
+    # The large-deviation rate of that many more hits than misses, both being Poisson counts.
+    rare = 2 * events * (math.asinh(rarity) - (math.hypot(1, rarity) - 1) / rarity)
+    return 0.5 * math.erfc(math.sqrt(max(min(shifted**2, events), rare) * (1 - spent) / 2))
 
 
 def passing(p_values: Floats, weights: Floats, risk: float) -> Flags:
