@@ -10,7 +10,7 @@ from whenthen.discovery.space import Draft, Space
 from whenthen.discovery.verdicts import Finding
 
 SAME_ROWS, WITHIN, ECHO = 0.5, 0.8, 0.12
-EACH_TARGET, NEAR_MISSES = 3, 3
+EACH_TARGET, NEAR_MISSES, STRIKING = 3, 3, 0.4
 REPEAT = "nearly the same as a better rule"
 WEAK = "too weak to test"
 UNCONFIRMED = "unconfirmed"
@@ -68,17 +68,18 @@ def entries(space: Space, findings: list[Finding], confirmed: list[bool], room: 
     No one column takes more than its share while others wait. If there is room, a few rules
     follow that a plain count would have passed; or the best few, if there is nothing else.
     """
-    kinds = [0 if passed else 2 - f.striking for f, passed in zip(findings, confirmed, strict=True)]
+    ranks = [
+        (0, -found.draft.strength) if passed else _rank_of_miss(space, found)
+        for found, passed in zip(findings, confirmed, strict=True)
+    ]
     turns: Counter[str] = Counter()
     kept: list[_Firing] = []
     distinct = []
-    for at in sorted(
-        range(len(findings)), key=lambda at: (kinds[at], -findings[at].draft.strength)
-    ):
+    for at in sorted(range(len(findings)), key=ranks.__getitem__):
         firing = _Firing.of(space, findings[at].draft)
         if not any(_same(space, firing, better) for better in kept):
             column = space.targets[firing.draft.target].feature.variable.column
-            distinct.append((kinds[at], turns[column] >= EACH_TARGET, len(kept), at))
+            distinct.append((ranks[at][0], turns[column] >= EACH_TARGET, len(kept), at))
             kept.append(firing)
             turns[column] += 1
     sizes = Counter(kind for kind, *_ in distinct)
@@ -97,6 +98,13 @@ def entries(space: Space, findings: list[Finding], confirmed: list[bool], room: 
         )
         for at, why in hidden.items()
     ]
+
+
+def _rank_of_miss(space: Space, found: Finding) -> tuple[int, float]:
+    """First the rules that look best by a plain count, over the whole log; then the rest."""
+    if found.plain >= STRIKING and found.window == (0, len(space.grid)):
+        return 1, -found.plain
+    return 2, -found.draft.strength
 
 
 def _neighbours(one: Draft, other: Draft) -> bool:

@@ -13,7 +13,7 @@ from whenthen.tasks import stop_if_cancelled
 LEAST_EPISODES = 5
 PHASE_ROWS = 6
 ALL_BUT = 0.9  # A rule is not confirmed if a cycle explains this share of its gain.
-STRIKING, WINDOW_DOUBT = 0.35, 3
+WINDOW_DOUBT = 3
 
 
 class Finding(NamedTuple):
@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     expected: float
     interval: tuple[float, float]
     doubt: str
-    striking: bool  # Whether a plain count would pass it, on the held-out pairs too.
+    plain: float  # How WHEN and THEN correlate on the held-out pairs, with no control.
 
 
 def judge(space: Space, drafts: list[Draft]) -> list[Finding]:
@@ -72,7 +72,7 @@ class _Case:
         ):
             p_value = 1.0
         doubt = cycle if by_cycle >= 0.5 else self._doubt(expected, held_out)
-        return Finding(self.draft, window, p_value, expected, interval, doubt, self._is_striking())
+        return Finding(self.draft, window, p_value, expected, interval, doubt, self._plain())
 
     def _test(self) -> tuple[float, float]:
         """The p value on the held-out pairs, and how many of them count as one.
@@ -116,12 +116,12 @@ class _Case:
             last = int(fired[near + gains[near + 1 :].argmax()]) + 1
         return (first, last) if first < last else self.draft.window
 
-    def _is_striking(self) -> bool:
+    def _plain(self) -> float:
         kept = ~self.grid.searched[self.slots]
         fires, hits = self.fires[kept], self.hits[kept]
         if not (fires.any() and hits.any()) or fires.all() or hits.all():
-            return False
-        return bool(np.corrcoef(fires, hits)[0, 1] >= STRIKING)
+            return 0.0
+        return float(np.corrcoef(fires, hits)[0, 1])
 
     def _cycle(self) -> tuple[str, float]:
         """The cycle that explains most of the rule's gain over the base rate, and that share."""

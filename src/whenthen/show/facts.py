@@ -15,6 +15,7 @@ from whenthen.rules.rule import Counts, Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show.words import capital, decimal, listed, percent
 
+TELLING = 0.2
 EXPECTED = '"Expected anyway" is what the THEN column\'s own past and cycles predict.'
 CAUTION = "WHEN precedes or accompanies THEN; a log alone cannot show why."
 
@@ -137,13 +138,15 @@ def evidence(rule: Rule, *, brief: bool = False) -> str:
     interval = None if brief else as_mined(rule, "interval", tuple[float, float])
     expected = as_mined(rule, "expected", float)
     likely = " (likely {} to {})".format(*map(percent, interval)) if interval else ""
-    anyway = (
-        f"a base rate of {percent(tally.base_rate)}"
-        if expected is None
-        else f"{percent(expected)} expected anyway"
-    )
+    anyway = f"a base rate of {percent(tally.base_rate)}"
+    if expected is not None:
+        # Where the past predicts much, the rule's gain looks slight without the base rate beside.
+        telling = expected - (tally.base_rate or 0) >= TELLING
+        overall = f" and {percent(tally.base_rate)} overall" if telling else ""
+        anyway = f"{percent(expected)} expected anyway{overall}"
     # Episodes go with `counts`, which for a recent rule cover more than the rows named here.
-    if (apart := episodes(rule)) and tally is not rule.counts:
+    apart = "" if as_mined(rule, "warning", Alarms) else episodes(rule)  # Alarms stand for them.
+    if apart and tally is not rule.counts:
         apart += " in the whole log"
     claim = f"Held {percent(tally.confidence)}{likely} against {anyway}"
     if brief:
