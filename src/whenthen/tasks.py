@@ -168,9 +168,10 @@ def _cluster(client: Any) -> Iterator[_Backend]:
             "Raise the workers' --memory-limit, or give each fewer threads."
         ) from None
     except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
+        why = f" ({str(error).strip().rstrip('.')})" if isinstance(error, OSError) else ""
         raise WhenThenError(
-            f"The Dask cluster stopped answering ({str(error).strip().rstrip('.')}). Check that "
-            "its scheduler and workers are running, and try again."
+            f"The Dask cluster stopped answering{why}. Check that its scheduler and workers are "
+            "running, and try again."
         ) from None
 
 

@@ -1,12 +1,14 @@
 """Fleets on threads: how units are found, merged and counted."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
 
 import whenthen
 from whenthen import RuleSet, Watcher, WhenThenError, datasets
-from whenthen.fleet import miner
+from whenthen.fleet import miner, verdicts
 
 PLANTED = "irrigation = on and wind < 3 => humidity >= 85 after 30min"
 LAGGED = {"lag": 6, "target": "humidity", "max_when": 2}
@@ -78,7 +80,8 @@ def test_a_fleet_of_one_is_that_log(houses):
         (whenthen.mine_segments, {"lag": 6, "evaluations": 1000}),
     ]:
         plain, fleet = call(log, **options), call(log.with_columns(u=1), by="u", **options)
-        assert {rule: rule.counts for rule in fleet} == {rule: rule.counts for rule in plain}
+        found, own = ({(r.when, r.then, r.lag, r.counts) for r in rs} for rs in (fleet, plain))
+        assert found == own
 
 
 def test_the_short_list_shares_its_risk_among_the_units(houses, table):
@@ -88,8 +91,41 @@ def test_the_short_list_shares_its_risk_among_the_units(houses, table):
     assert {c.column for c in best.when} == {"wind", "irrigation"}
     assert (best.lag, best.verdict, best.holds_in) == (6, "confirmed", 4)
     assert best.found_in >= 3
-    assert rules.settings["risk"] == pytest.approx(0.05 / 6)
+    assert rules.settings["unit_risk"] == pytest.approx(0.04 * 2 / 6)
     assert best in list(whenthen.mine(houses[best.source_unit], **options))
+    assert len(rules.filter(verdict="unconfirmed")) <= 3
+
+
+@pytest.mark.parametrize(
+    ("p_values", "confirmed"),
+    [([1e-4] * 5, 5), ([1e-4] * 4, 0), ([1e-4, 1e-4, 1e-6], 1)],
+    ids=["a quarter", "fewer", "one beyond doubt"],
+)
+def test_a_verdict_among_twenty_units(p_values, confirmed):
+    own = {
+        str(unit): {"verdict": "confirmed", "reason": "beats chance", "p_value": p_value}
+        for unit, p_value in enumerate(p_values)
+    }
+    own["last"] = {"verdict": "unconfirmed", "reason": "time of day", "p_value": 1e-9}
+    fleet = verdicts.judged(own, 20)
+    assert [details["verdict"] for details in fleet.values()].count("confirmed") == confirmed
+    assert fleet["last"]["reason"] == "time of day (in unit last)"
+
+
+def test_units_that_ran_at_other_times_share_their_lasting_rules(houses):
+    later = houses["g2"].with_columns(pl.col("time").dt.offset_by("1y"))
+    fleet = pl.concat([houses["g1"].with_columns(u=1), later.with_columns(u=2)])
+    best = whenthen.mine_segments(fleet, by="u", lag=6, target="humidity", evaluations=2000)[0]
+    assert (best.period, best.holds_in) == (None, 2)
+
+
+def test_a_year_can_name_the_units_and_be_part_of_the_time():
+    days = pl.date_range(date(2020, 1, 1), date(2021, 12, 31), eager=True).dt
+    log = pl.DataFrame({"year": days.year(), "month": days.month(), "day": days.day()})
+    log = log.with_columns(a=pl.int_range(pl.len()) % 7)
+    rules = whenthen.check("a >= 0 => a >= 0 after 2d", log, by="year")
+    assert [counts[0] for counts in counts_of(rules[0]).values()] == [364, 363]
+    assert len(Watcher(rules).close(log)) == 2 * len(log)
 
 
 def test_nothing_is_confirmed_in_a_fleet_of_noise():

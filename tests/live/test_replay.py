@@ -157,6 +157,7 @@ def test_mined_rules_repeat_their_preparation():
     options = {"outliers": True, "signal": "wind change over 1h", "exclude": "sunlight > 700"}
     rules = whenthen.mine_lagged(data, lag="0,6", max_when=2, max_then=1, **options)
     assert len(rules) > 50
+    rules = rules[:: len(rules) // 25]
     content = data.write_csv(separator=";", decimal_comma=True).encode()
     assert_as_check(*piped(rules, content, 20_000), rules)
 

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from whenthen import RuleSet, Watcher, WhenThenError
-from whenthen.live import sources, stream
+from whenthen import RuleSet, Watcher, WhenThenError, datasets
+from whenthen.live import kernels, sources, stream
 from whenthen.live.sources import Block
 
 TEXT = "a > 5 => b > 5 after 1min"
@@ -39,6 +39,7 @@ def run(content, size, rules=RULE):
         (HEAD + "".join(ROWS)).replace(",", "\t").encode("utf-16"),
         (HEAD + "UTC,m/s,°C\n" + "".join(ROWS)).encode("cp1252"),
         HEAD + ROWS[0] + "# restarted\n\n" + HEAD + ROWS[1],
+        '"time","a","b"\n' + "".join(f'"{at}",{row}' for at, row in enumerate(ROWS, 1)),
         'time,a,b,note\n"2026-01-01 00:00",9,0,"x, y"\n2026-01-01 00:01,0,9,\n',
         '{"time": "2026-01-01T00:00", "a": 9}\n{"time": "2026-01-01T00:01", "a": NaN, "b": "9"}\n',
     ],
@@ -50,6 +51,7 @@ def run(content, size, rules=RULE):
         "utf-16",
         "cp1252",
         "repeated",
+        "row names",
         "quoted",
         "json",
     ],
@@ -85,6 +87,16 @@ def test_a_broken_json_line_is_skipped(size):
     lines += ['{"time": "2026-01-01T00:01", "a": [1], "b": 9, "more": {"x": 1}}']
     watcher, events = run("\n".join(lines), size)
     assert (events, watcher.skipped) == (["fired", "held"], 3)
+
+
+def test_compiled_and_plain_loops_write_the_same_lines(monkeypatch):
+    log, rules = datasets.greenhouse(300)
+    content = log.write_csv().encode()
+    expected = "".join(json.dumps(event) + "\n" for event in Watcher(rules).close(log)).encode()
+    monkeypatch.setattr("whenthen.live.events.LINES", 7)
+    for many in (0, 10**9):
+        monkeypatch.setattr(kernels, "MANY", many)
+        assert b"".join(stream.events(Watcher(rules), iter([Block(content, True)]))) == expected
 
 
 def test_a_stream_without_its_header_is_refused():

@@ -126,6 +126,13 @@ def test_it_says_when_a_rule_stops_holding_and_when_it_resumes(saved):
     assert "Rule 0 has stopped holding" in watcher.notes[0]
 
 
+def test_notes_on_several_rules_come_in_time_order():
+    log = drifting([0.9, 0.0, 0.9])
+    watcher = Watcher(check(["a > 5 => b > 5 after 2", "a > 6 => b > 6 after 2"], log[:4000]))
+    watcher.feed(log)
+    assert ["stopped" in note for note in watcher.notes] == [True, True, False, False]
+
+
 def test_the_tail_is_as_long_as_the_lag_and_look_back():
     watcher = Watcher("a change over 200 > 5 => b > 5 after 300")
     for part in drifting([0.9] * 10).iter_slices(2000):
