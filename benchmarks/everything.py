@@ -3,8 +3,9 @@
     python benchmarks/everything.py [--scale 0.1] [SECTION ...]
 
 A call is warm and starts from a frame (from the file, for `read` and for real files). A command
-starts Python and reads a CSV file. `lagged` has two WHEN conditions at most and confidence 0.5;
-its first 100 rules are explained and checked, 20 reported, 10 watched, and all saved and loaded.
+starts Python and reads a CSV file. `lagged` has two WHEN conditions at most, and mostly
+confidence 0.5. Its first 100 rules are explained and checked, 20 reported, 10 watched
+(by episode), and all saved and loaded.
 """
 
 import sys
@@ -35,7 +36,10 @@ LOGS = {
     "wide": (
         ", `mine` with one target",
         lambda rows: coupled(rows(10_000), 200),
-        {"mine": {"target": "x0"}, "lagged": {"max_when": 2, "max_then": 1}},
+        {
+            "mine": {"target": "x0"},
+            "lagged": {"max_when": 2, "max_then": 1, "min_confidence": 0.75},
+        },
     ),
     "distinct": (", all-distinct floats", lambda rows: coupled(rows(100_000), 8, digits=None), {}),
     "categories": (

@@ -188,6 +188,7 @@ JOBS = {job.__name__: job for job in (segments, lagged, furnace, recent, explain
 
 if __name__ == "__main__":
     jobs, scale = chosen(__doc__, JOBS)
-    print(f"{machine()}. Every log is simulated.\n")
+    trial = "" if scale == 1 else " The targets are for --scale 1."
+    print(f"{machine()}. Every log is simulated.{trial}\n")
     header = ["Job", "Against", "Its time", "Ours", "Ratio", "Target", "Met"]
     print_table(header, (line for job in jobs for line in job(scale)))

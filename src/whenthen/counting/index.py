@@ -1,6 +1,6 @@
 """The range index, which counts any rule in any window of rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -37,13 +37,14 @@ class RangeIndex:
 
     def __init__(
         self,
-        vectors: Sequence[Floats],
+        vectors: list[Floats],
         uses: int,
         runner: Runner,
         cuts: Mapping[int, Floats] | None = None,
     ) -> None:
         """Index equally long vectors, for about `uses` ranges on each.
 
+        Each vector in the list gives way to the index's own copy, so that none is held twice.
         `cuts` are a vector's coming bounds, rising from -inf. As edges, they split no bucket.
         """
         count, rows = len(vectors), len(vectors[0])
@@ -62,9 +63,10 @@ class RangeIndex:
         threads = Runner(runner.workers if runner.client is None and rows > 50_000 else 1)
         list(threads.map(self._add, vectors, range(count)))
 
-    def _add(self, vectors: Sequence[Floats], at: int) -> None:
+    def _add(self, vectors: list[Floats], at: int) -> None:
         values, edges, *rest = (array[at] for array in self.arrays)
         values[:] = vectors[at]
+        vectors[at] = values
         cuts = self._cuts.get(at)
         if cuts is not None and len(cuts) <= len(edges):
             edges[: len(cuts)], edges[len(cuts) :] = cuts, np.inf

@@ -17,6 +17,7 @@ from whenthen.counting.words import (
 )
 
 WHEN, THEN, SCOPE = 1, 2, 3
+CACHED_ROWS = 200_000
 
 
 @kernel
@@ -87,6 +88,7 @@ def _narrow(
     over, ranged, into = over[first:last], spare[first:last], bits[first:last]
     for word in range(len(ranged)):
         ranged[word] = under[word] ^ over[word]
+    far = values.shape[1] > CACHED_ROWS
     for end in range(2):
         bucket = highest if end else lowest
         split = cut_high if end else cut_low
@@ -101,8 +103,10 @@ def _narrow(
                     limit = middle
             while at < stop and order[vector, at] < last << 6:
                 row = order[vector, at]
-                inside = (low <= values[vector, row]) & (values[vector, row] <= high)
-                spare[row >> 6] |= np.uint64(inside) << np.uint64(row & 63)
+                # A row already ruled out is not worth fetching its value from far memory.
+                if not far or (bits[row >> 6] >> np.uint64(row & 63)) & ONE:
+                    inside = (low <= values[vector, row]) & (values[vector, row] <= high)
+                    spare[row >> 6] |= np.uint64(inside) << np.uint64(row & 63)
                 at += 1
     flip = ALL if outside else ZERO
     for word in range(len(ranged)):

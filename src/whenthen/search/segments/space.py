@@ -89,15 +89,15 @@ class Space:
         self._repeats_an_hour = not np.diff(self.axis.timeline).all()
         self.unlagged = Pairing.of(self.axis, 0)
         self.intervals = _intervals(table, options.interval)
-        clock = [self.axis.cycle_seconds(self.recurring)] if self.recurring else []
+        if self.recurring:
+            vectors.vectors.append(self.axis.cycle_seconds(self.recurring))
         self.cycle = DAY * (7 if self.recurring == "week" else 1)
         self._cuts = {
             feature.vector: grid
             for feature, grid in zip(self.features, self.grids, strict=True)
             if not (feature.values or options.paper)
         }
-        indexed = [*vectors.vectors, *clock] or [np.zeros(1)]
-        self.index = RangeIndex(indexed, uses, runner, self._cuts)
+        self.index = RangeIndex(vectors.vectors or [np.zeros(1)], uses, runner, self._cuts)
 
     def take(self, rows: Integers, runner: Runner) -> "Space":
         """The same features and bounds on some of the rows. It must have no intervals."""
