@@ -7,6 +7,7 @@ import argparse
 
 import numpy as np
 from measuring import print_table
+from peers_planted import CASES, OVERLAP, TOP, overlap
 
 import whenthen
 from whenthen import datasets
@@ -16,31 +17,15 @@ def confirms_any(data, **options):
     return any(rule.verdict == "confirmed" for rule in whenthen.mine(data, **options))
 
 
-def holds(conditions, data):
-    """Where conditions on plain numeric columns hold; nowhere if one is of another kind."""
-    rows = np.ones(len(data), dtype=bool)
-    for condition in conditions:
-        if condition.signal or not condition.is_range:
-            return ~rows & rows
-        low, high = condition.closed_bounds
-        rows &= data[condition.column].is_between(low, high).to_numpy()
-    return rows
-
-
-def matches(rule, planted, data):
-    """The planted rule's THEN column, its lag within one step, and 0.8 of its WHEN rows."""
-    ours, theirs = holds(rule.when, data), holds(planted.when, data)
-    return (
-        rule.then[0].column == planted.then[0].column
-        and abs(rule.lag - planted.lag) <= 1
-        and (ours & theirs).sum() >= 0.8 * (ours | theirs).sum()
-    )
-
-
 def finds(seed, last, **options):
+    """By the peers' criteria, and confirmed too. Only conditions on plain levels can match."""
     data, (planted,) = datasets.planted_lag(last=last, seed=seed)
-    top = whenthen.mine(data, **options)[:5]
-    return any(r.verdict == "confirmed" and matches(r, planted, data) for r in top)
+    return any(
+        rule.verdict == "confirmed"
+        and not any(condition.signal for condition in rule.when + rule.then)
+        and overlap(data, planted, rule, rule.lag) >= OVERLAP
+        for rule in whenthen.mine(data, **options)[:TOP]
+    )
 
 
 def share(outcomes):
@@ -51,7 +36,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["unrelated", "planted"])
     parser.add_argument("--runs", type=int, help="By default 200 unrelated and 50 planted.")
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=0)
     given = parser.parse_args()
 
     def seeds(default):
@@ -66,7 +51,7 @@ def main():
     if "planted" in given.parts:
         rows = (
             [name, *(share([finds(s, last, target=t) for s in seeds(50)]) for t in [(), "y"])]
-            for name, last in [("throughout", 1.0), ("in the last fifth", 0.2)]
+            for name, last in CASES.items()
         )
         print_table(["the rule holds", "no target", "--target y"], rows, "Planted, 20,000 x 20")
 

@@ -162,5 +162,5 @@ def _together(rules: Rules, data: Data, options: ReadOptions) -> tuple[RuleSet, 
 
 
 def _told(table: Table) -> Table:
-    tell(lambda: " ".join([headline(table), *table.notes]))
+    tell(lambda: " ".join([f"{headline(table)}.", *table.notes]))
     return table

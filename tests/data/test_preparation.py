@@ -9,8 +9,10 @@ import pytest
 from whenthen.data.axis import TimeAxis
 from whenthen.data.batch import BatchReader
 from whenthen.data.load import load
+from whenthen.data.preparation import Preparation
 from whenthen.data.signals import derive
 from whenthen.data.table import Table
+from whenthen.data.times import read_times
 from whenthen.errors import WhenThenError
 from whenthen.options import LaggedOptions, ReadOptions
 from whenthen.rules.condition import Variable
@@ -59,13 +61,13 @@ def test_a_stream_row_by_row_equals_the_batch():
         pl.col(WIND, "heat").cast(pl.String).str.replace(".", ",", literal=True),
     )
     table = load(cells, ReadOptions(**STEPS))
-    reader = BatchReader.of(table.preparation)
+    reader = BatchReader(Preparation.from_json(table.preparation))
     rows, walls = [], []
     for row in cells.iter_slices(1):
         prepared, kept = reader.prepared(Table(reader.typed(row), TimeAxis.of_rows(1)))
         if kept[0]:
             rows.append(prepared.frame.row(0))
-            walls.append(reader.times(row).wall[0])
+            walls.append(read_times(row, reader.record.time).wall[0])
     assert (rows, walls) == (table.frame.rows(), table.axis.wall.tolist())
 
 

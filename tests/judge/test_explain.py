@@ -80,7 +80,7 @@ def test_stability_equals_the_twin(timing, shift):
     [
         (
             "level < 6 => mode = off during 1 to 40",
-            "earlier window has no rows",
+            "first window has no rows",
             [True, False, False],
         ),
         ("level > 99 => mode = off during 41 to 80", "WHEN never holds", [False, False, True]),

@@ -56,6 +56,10 @@ def main() -> None:
         code = 2
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:  # Such as a full disk under standard output.
+        note(f"Error: {error}.")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 2
     except KeyboardInterrupt:
         code = INTERRUPTED
     gc.freeze()

@@ -1,9 +1,7 @@
 """Treating a few rows of a stream as the mined data was treated, deciding nothing afresh."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,10 +9,8 @@ import polars as pl
 from whenthen.data.cells import convert
 from whenthen.data.extremes import named_codes, without
 from whenthen.data.preparation import Preparation
-from whenthen.data.stamps import Stamps
 from whenthen.data.steps import Mask, excluded, with_computed, with_fences
 from whenthen.data.table import Table
-from whenthen.data.times import read_times
 from whenthen.options import ReadOptions
 
 
@@ -24,27 +20,17 @@ class BatchReader:
 
     >>> from whenthen.data.load import load
     >>> mined = pl.DataFrame({"day": ["30/01/2024", "31/01/2024"], "flow": ["1,5", "2,5"]})
-    >>> reader = BatchReader.of(load(mined, ReadOptions()).preparation)
-    >>> row = pl.DataFrame({"day": ["01/02/2024"], "flow": ["1,234"]})
-    >>> reader.typed(row).item(), reader.times(row).wall.cast(pl.Datetime).item().month
-    (1.234, 2)
+    >>> reader = BatchReader(Preparation.from_json(load(mined, ReadOptions()).preparation))
+    >>> reader.typed(pl.DataFrame({"day": ["01/02/2024"], "flow": ["1,234"]})).item()
+    1.234
     """
 
     record: Preparation
-
-    @classmethod
-    def of(cls, preparation: Mapping[str, Any]) -> "BatchReader":
-        """The reader for a table's or a rule file's preparation."""
-        return cls(Preparation.from_json(preparation))
 
     @cached_property
     def options(self) -> ReadOptions:
         """The options that new data inherits."""
         return self.record.read_options()
-
-    def times(self, cells: pl.DataFrame) -> Stamps | None:
-        """Each row's time as written, or None if the mined data had no time column."""
-        return None if self.record.time is None else read_times(cells, self.record.time)
 
     def typed(self, cells: pl.DataFrame) -> pl.DataFrame:
         """The known columns of `cells`, typed, with missing words and codes as null.

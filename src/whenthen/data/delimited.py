@@ -32,10 +32,10 @@ def read_delimited(
     block = next(blocks, b"")
     if len(_BINARY.findall(block[:2000])) > 20:
         raise WhenThenError("It is not a table. Give CSV, xlsx, Parquet or JSON Lines.")
-    separator = SEPARATORS.get(options.separator or "") or _separator(_top(block)[:60])
+    separator = SEPARATORS.get(options.separator or "") or separator_of(_top(block)[:60])
     aligned = _top(block) if separator == " " else []
     if separator == " ":
-        block, blocks = _single_spaced(block), map(_single_spaced, blocks)
+        block, blocks = single_spaced(block), map(single_spaced, blocks)
     lines = _top(block)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     numbered = [(row, reader.line_num) for row in reader]
@@ -76,7 +76,7 @@ def _top(block: bytes) -> list[str]:
     return [line.decode() for line in lines]
 
 
-def _separator(lines: list[str]) -> str:
+def separator_of(lines: list[str]) -> str:
     sample = "".join(line for line in lines if not line.startswith("# ")) or "".join(lines)
     bare = re.sub(r'"[^"]*"', "", sample)
     marks = [mark for mark in ",;\t|" if mark in bare]
@@ -106,7 +106,7 @@ def _separator(lines: list[str]) -> str:
     return str(dialect.delimiter or marks[0])
 
 
-def _single_spaced(block: bytes) -> bytes:
+def single_spaced(block: bytes) -> bytes:
     block = block.replace(b"\t", b" ").replace(b"\r", b"")
     while b"  " in block:
         block = block.replace(b"  ", b" ")

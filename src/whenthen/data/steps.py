@@ -100,12 +100,8 @@ def _in_range(
 ) -> Mask | None:
     if options.start is None and options.end is None:
         return None
-    kept = np.ones(len(axis), np.bool_)
     try:
-        if options.start is not None:
-            kept &= axis.timeline >= axis.positions([parse_moment(str(options.start))])[0]
-        if options.end is not None:
-            kept &= axis.timeline <= axis.positions([_last_moment(str(options.end))])[0]
+        kept = between_start_and_end(axis, options)
         if not kept.any():
             raise WhenThenError(
                 f"No rows lie between --start and --end: the data runs from {axis.moment(0)} "
@@ -118,6 +114,16 @@ def _in_range(
         return None
     if not kept.all():
         notes.append(f"Left out {counted(int((~kept).sum()), 'row')} outside the time range.")
+    return kept
+
+
+def between_start_and_end(axis: TimeAxis, options: ReadOptions) -> Mask:
+    """The rows that --start and --end let through."""
+    kept = np.ones(len(axis), np.bool_)
+    if options.start is not None:
+        kept &= axis.timeline >= axis.positions([parse_moment(str(options.start))])[0]
+    if options.end is not None:
+        kept &= axis.timeline <= axis.positions([_last_moment(str(options.end))])[0]
     return kept
 
 

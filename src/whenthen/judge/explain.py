@@ -10,6 +10,8 @@ from whenthen.options import ExplainOptions, weights_from
 from whenthen.rules.ruleset import RuleSet
 from whenthen.tasks import Runner
 
+OF_MINED_DATA = ("expected", "interval", "warning", "holdout", "holds_in", "units")
+
 
 def explain(rules: RuleSet, table: Table, options: ExplainOptions, runner: Runner) -> RuleSet:
     """The rules recounted, each with `criticality`, `stability` and `profile`."""
@@ -17,6 +19,8 @@ def explain(rules: RuleSet, table: Table, options: ExplainOptions, runner: Runne
     recount = Recount(replace(rules, notes=()), table, runner)
     counted = recount.counted()
     frame = counted.frame
+    if not frame["counts"].equals(rules.frame["counts"]):
+        frame = frame.drop(OF_MINED_DATA, strict=False)
     if len(counted):
         frame = frame.with_columns(
             criticality(recount, weights),

@@ -12,7 +12,7 @@ from whenthen.judge.recount import Recount
 from whenthen.rules import layout, measures
 from whenthen.rules.durations import DAY, MONTH, Duration
 
-WINDOWS = ("earlier", "rule's own", "later")
+WINDOWS = ("first", "middle", "last")
 UNITS = {
     "hour": (3600, "1h"),
     "day": (DAY, "1d"),

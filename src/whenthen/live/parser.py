@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from whenthen.data.cells import is_number
-from whenthen.data.delimited import SEPARATORS, _separator, _single_spaced, without_labels
+from whenthen.data.delimited import SEPARATORS, separator_of, single_spaced, without_labels
 from whenthen.data.header import SAMPLE_ROWS, Header, find_header
 from whenthen.data.spellings import is_clock, is_date
 from whenthen.errors import WhenThenError
@@ -102,7 +102,7 @@ class Parser:
         if self._given:
             return self._reading(lines, self._given)
         try:
-            first = self._reading(lines, _separator(lines[:60]))
+            first = self._reading(lines, separator_of(lines[:60]))
         except WhenThenError:
             first = None
         if first and self._wanted & set(first.header.names):
@@ -111,7 +111,7 @@ class Parser:
             with suppress(WhenThenError):
                 if self._wanted & set((other := self._reading(lines, mark)).header.names):
                     return other
-        return first or self._reading(lines, _separator(lines[:60]))
+        return first or self._reading(lines, separator_of(lines[:60]))
 
     def _reading(self, lines: list[str], mark: str) -> Reading:
         rows = [_split(line, mark) or [] for line in lines]
@@ -130,7 +130,7 @@ class Parser:
 
     def _rows(self, lines: bytes, header: Header) -> pl.DataFrame:
         mark, width = self._separator, len(header.names)
-        lines = _single_spaced(lines) if mark == " " else lines
+        lines = single_spaced(lines) if mark == " " else lines
         frame = None
         tidy = lines.count(mark.encode()) == lines.count(b"\n") * (width - 1) and width > 1
         if tidy and not (b"#" in lines and b"# " in lines) and _plainly_quoted(lines, mark):
@@ -178,7 +178,7 @@ def _plainly_quoted(lines: bytes, mark: str) -> bool:
 
 def _split(line: str, mark: str) -> list[str] | None:
     """A line's cells, or None if a quote in it is left open."""
-    line = _single_spaced(line.encode()).decode() if mark == " " else line
+    line = single_spaced(line.encode()).decode() if mark == " " else line
     try:
         row = next(csv.reader([line.rstrip("\n") + "\n"], delimiter=mark, skipinitialspace=True))
     except csv.Error:

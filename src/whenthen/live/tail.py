@@ -6,19 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from whenthen.data.axis import Integers, TimeAxis
 from whenthen.data.batch import BatchReader
 from whenthen.data.expressions import conditions_in
 from whenthen.data.order import Timed
 from whenthen.data.signals import look_back
-from whenthen.data.steps import _last_moment
+from whenthen.data.steps import between_start_and_end
 from whenthen.data.table import Table
 from whenthen.live.cadence import Cadence
 from whenthen.live.clock import joined
 from whenthen.rules.condition import Condition
-from whenthen.rules.rule import parse_moment
 
 SPARE_ROWS = 64
 
@@ -54,7 +52,7 @@ class Tail:
             return None
         axis = self._axis(scale)
         table, kept = reader.prepared(Table(self._rows.frame, axis))
-        kept &= _in_range(axis, reader)
+        kept &= between_start_and_end(axis, reader.options)
         numbers = np.arange(self.seen - len(axis), self.seen)[kept]
         if not kept.any():
             return None
@@ -108,12 +106,3 @@ class Tail:
 def _look_back(conditions: Sequence[Condition], axis: TimeAxis) -> int:
     signals = {condition.signal for condition in conditions if condition.signal}
     return max((look_back(signal, axis) + 1 for signal in signals), default=0)
-
-
-def _in_range(axis: TimeAxis, reader: BatchReader) -> NDArray[np.bool_]:
-    start, end, kept = reader.options.start, reader.options.end, np.ones(len(axis), np.bool_)
-    if start is not None:
-        kept &= axis.timeline >= axis.positions([parse_moment(str(start))])[0]
-    if end is not None:
-        kept &= axis.timeline <= axis.positions([_last_moment(str(end))])[0]
-    return kept

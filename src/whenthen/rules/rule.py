@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from html import escape
 from typing import Any, Literal, NamedTuple
 
 from whenthen.errors import WhenThenError
@@ -152,4 +151,6 @@ class Rule:
         return ", ".join(parts)
 
     def _repr_html_(self) -> str:
-        return f"<p><code>{escape(str(self))}</code><br><small>{escape(self.figures)}</small></p>"
+        from whenthen.show import notebook
+
+        return notebook.of_rule(self)

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from html import escape
 from pathlib import Path
 from typing import Any, overload
 
@@ -187,9 +186,9 @@ class RuleSet:
         return "\n".join([self._title, *lines, *self.notes])
 
     def _repr_html_(self) -> str:
-        items = "".join(f"<li>{rule._repr_html_()}</li>" for rule in self[:SHOWN])
-        notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in self.notes)
-        return f'<p><b>{self._title}</b></p><ol start="0">{items}</ol>{notes}'
+        from whenthen.show import notebook
+
+        return notebook.of_rules(self)
 
 
 Rules = RuleSet | Rule | str | os.PathLike[str] | Iterable[Rule | str]

@@ -219,4 +219,6 @@ def headline(found: RuleSet, total: int = 0) -> str:
     else:
         verb = "beats" if confirmed == 1 else "beat"
         text = f"{size if confirmed == len(found) else f'{confirmed:,} of {size}'} {verb} chance."
+    if found.settings.get("failed_units"):
+        return f"{text} Some units could not be used."
     return text if found.complete else f"{text} The search was cut short."
