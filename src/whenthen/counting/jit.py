@@ -3,6 +3,7 @@
 import signal
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -10,6 +11,7 @@ import numba
 import numpy as np
 import polars  # noqa: F401
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 from whenthen.tasks import announce
@@ -36,13 +38,20 @@ if hasattr(signal, "siginterrupt"):
     signal.siginterrupt(signal.SIGINT, True)
 
 
+class _Cache(FunctionCache):  # type: ignore[misc,unused-ignore]
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """As Numba's, less the import of its whole compiler, which a cached kernel does not use."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a serial kernel that frees the GIL, cached wherever a folder is writable."""
     function.__qualname__ += f"_{_PIECES:x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 def part(function: Function) -> Function:
