@@ -10,6 +10,7 @@ import pytest
 TESTS = Path(__file__).resolve().parents[1]
 CHOSEN = [
     "counting/test_kernels.py",
+    "discovery/test_kernels.py",
     "search/test_lagged.py::test_word_edges",
     "search/test_lagged.py::test_the_paper_convention_equals_the_twin",
     "search/test_lagged.py::test_long_tables_equal_the_twin[even]",

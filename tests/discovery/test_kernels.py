@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from whenthen.discovery import kernels, screen
+from whenthen.discovery import baseline, kernels, screen
 from whenthen.discovery.features import MISSING
 from whenthen.discovery.trial import Trial
 
@@ -165,3 +165,29 @@ def test_the_screen_keeps_each_links_strongest_lag(seed):
     for partial in (0, 1):
         top = max((key for key in expected if bool(key[1]) == partial), key=expected.get)
         assert best[0, 0, partial] == pytest.approx([expected[top], *top])
+
+
+@pytest.mark.parametrize("rows", [1, 3, 65])
+def test_a_series_own_past(rows):
+    values = np.random.default_rng(rows).normal(size=rows)
+    values[::5] = np.nan
+    held, averages = [], []
+    for value in values:
+        held.append(([0, *held][-1]) if math.isnan(value) else value)
+        averages.append(0.75 * [held[0], *averages][-1] + 0.25 * held[-1])
+    expected = [held, [0, *held][:rows], *[averages] * (rows > 32)]
+    assert baseline.own_past((values, 2, (4, 100))) == pytest.approx(np.array(expected))
+
+
+def test_the_usual_value_leaves_out_its_own_turn():
+    random = np.random.default_rng(0)
+    values, turn = random.normal(size=100), np.arange(100) // 4
+    slots, groups = np.flatnonzero(random.random(100) < 0.6), turn % 6
+    expected = [
+        np.mean(
+            [values[slots].mean()]
+            + [values[o] for o in slots if groups[o] == groups[at] and turn[o] != turn[at]]
+        )
+        for at in range(100)
+    ]
+    assert baseline.usual(values, groups, slots) == pytest.approx(expected)

@@ -26,6 +26,15 @@ def test_residuals_are_those_of_least_squares():
     assert chance.residuals(series, [], blocks) == pytest.approx(expected.T, abs=1e-5)
 
 
+def test_residuals_lose_their_groups_means(monkeypatch):
+    monkeypatch.setattr(chance, "PASSES", 50)
+    random = np.random.default_rng(1)
+    series, phase, time = random.normal(size=(3, 90)), np.arange(90) % 7 * 2, np.arange(90)
+    design = np.column_stack([series[2], time, *(phase == each for each in set(phase))])
+    expected = series[:2].T - design @ np.linalg.lstsq(design, series[:2].T)[0]
+    assert chance.residuals(series, [phase], 0 * time) == pytest.approx(expected.T, abs=1e-5)
+
+
 @pytest.mark.parametrize("memory", [0, 0.9, 0.97])
 def test_unrelated_series_pass_no_more_often_than_the_risk(memory):
     random = np.random.default_rng(2)

@@ -55,7 +55,7 @@ class RangeIndex:
         self.arrays = (
             self.values,
             np.empty((count, buckets)),
-            np.empty((count, rows), dtype=np.int32),
+            np.empty((count, rows), dtype=np.uint32),
             np.zeros((count, buckets + 2), dtype=np.int64),
             np.tile([np.inf, -np.inf], (count, buckets, 1)),
             np.zeros((count, buckets + 1, word_count(rows)), dtype=np.uint64),
@@ -72,7 +72,7 @@ class RangeIndex:
             edges[: len(cuts)], edges[len(cuts) :] = cuts, np.inf
         else:
             edges[:] = _edges(values, len(edges))
-        ranges.index_vector(values, edges, np.empty(self.rows, dtype=np.int16), *rest)
+        ranges.index_vector(values, edges, np.empty(self.rows, dtype=np.uint16), *rest)
 
     def tally(
         self, pairing: Pairing, batch: Batch, windows: Integers, *, episodes: bool = False

@@ -42,7 +42,7 @@ class _Cache(FunctionCache):  # type: ignore[misc,unused-ignore]
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """As Numba's, less the import of its whole compiler, which a cached kernel does not use."""
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            return cast(Any, self)._load_overload(sig, target_context)
 
 
 def kernel(function: Function) -> Function:
@@ -50,7 +50,7 @@ def kernel(function: Function) -> Function:
     function.__qualname__ += f"_{_PIECES:x}"
     dispatcher: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):
-        dispatcher._cache = _Cache(function)
+        dispatcher._cache = cast(Any, _Cache)(function)
     return cast(Function, dispatcher)
 
 

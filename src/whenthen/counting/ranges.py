@@ -18,14 +18,15 @@ from whenthen.counting.words import (
 
 WHEN, THEN, SCOPE = 1, 2, 3
 CACHED_ROWS = 200_000
+MISSING = 2**16 - 1
 
 
 @kernel
 def index_vector(
     values: Floats,
     edges: Floats,
-    codes: NDArray[np.int16],
-    order: NDArray[np.int32],
+    codes: NDArray[np.uint16],
+    order: NDArray[np.uint32],
     starts: Integers,
     limits: Floats,
     below: Words,
@@ -37,26 +38,28 @@ def index_vector(
     inf and -inf) and zeroed `below` (buckets + 1, words; the rows in earlier buckets).
     """
     for row in range(len(values)):
-        value = values[row]
-        codes[row] = -1
-        if value == value:
-            bucket = last_not_above(edges, value)
-            codes[row] = bucket
-            starts[bucket + 2] += 1
-            limits[bucket, 0] = min(limits[bucket, 0], value)
-            limits[bucket, 1] = max(limits[bucket, 1], value)
+        codes[row] = last_not_above(edges, values[row]) if values[row] == values[row] else MISSING
+    for row in range(len(values)):
+        code, value = codes[row], values[row]
+        if code != MISSING:
+            starts[code + 2] += 1
+            if value < limits[code, 0]:
+                limits[code, 0] = value
+            if value > limits[code, 1]:
+                limits[code, 1] = value
     for bucket in range(len(edges)):
         starts[bucket + 2] += starts[bucket + 1]
     for row in range(len(values)):
-        if codes[row] >= 0:
-            order[starts[codes[row] + 1]] = row
-            starts[codes[row] + 1] += 1
+        code = codes[row]
+        if code != MISSING:
+            order[np.uint64(starts[code + 1])] = row
+            starts[code + 1] += 1
     for bucket in range(len(edges)):
         earlier, these = below[bucket], below[bucket + 1]
         for word in range(len(these)):
             these[word] = earlier[word]
-        for at in range(starts[bucket], starts[bucket + 1]):
-            these[order[at] >> 6] |= ONE << np.uint64(order[at] & 63)
+        for member in order[starts[bucket] : starts[bucket + 1]]:
+            these[member >> 6] |= ONE << np.uint64(member & 63)
 
 
 @part
@@ -88,26 +91,21 @@ def _narrow(
     over, ranged, into = over[first:last], spare[first:last], bits[first:last]
     for word in range(len(ranged)):
         ranged[word] = under[word] ^ over[word]
-    far = values.shape[1] > CACHED_ROWS
+    own, far = values[vector], values.shape[1] > CACHED_ROWS
     for end in range(2):
         bucket = highest if end else lowest
         split = cut_high if end else cut_low
         if split and low <= limits[vector, bucket, 1] and high >= limits[vector, bucket, 0]:
-            at, stop = starts[vector, bucket], starts[vector, bucket + 1]
-            limit = stop
-            while at < limit:
-                middle = (at + limit) >> 1
-                if order[vector, middle] < first << 6:
-                    at = middle + 1
-                else:
-                    limit = middle
-            while at < stop and order[vector, at] < last << 6:
-                row = order[vector, at]
+            members = order[vector, starts[vector, bucket] : starts[vector, bucket + 1]]
+            at = last_not_above(members, (first << 6) - 1)
+            for row in members[at + (members[at] < first << 6) :]:
+                if row >= last << 6:
+                    break
                 # A row already ruled out is not worth fetching its value from far memory.
                 if not far or (bits[row >> 6] >> np.uint64(row & 63)) & ONE:
-                    inside = (low <= values[vector, row]) & (values[vector, row] <= high)
-                    spare[row >> 6] |= np.uint64(inside) << np.uint64(row & 63)
-                at += 1
+                    value = own[row]
+                    inside = np.uint64((low <= value) & (value <= high))
+                    spare[np.uint64(row >> 6)] |= inside << np.uint64(row & 63)
     flip = ALL if outside else ZERO
     for word in range(len(ranged)):
         into[word] &= ranged[word] ^ flip
@@ -134,7 +132,10 @@ def tally(
     """
     rows, partners, lengths, paired, follows = pairing
     scope, when, then, seen, spare = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    far_then, far_seen, present = scratch[5], scratch[6], index[5]
+    # At lag 0 each row is its own partner, and the THEN rows need not be moved.
+    in_place = len(rows) == 1 and rows[0] == partners[0] and lengths[0] == index[0].shape[1]
+    far_then, far_seen = scratch[2 if in_place else 5], scratch[3 if in_place else 6]
+    present = index[5]
     for rule in range(len(vectors)):
         first, last = windows[rule, 0, 0], windows[rule, 0, 1]
         for window in range(1, windows.shape[1]):
@@ -148,8 +149,6 @@ def tally(
         far_high = (partners[stop] + min(max(last - rows[stop], 0), lengths[stop]) + 63) >> 6
         fill(when[low:high], ALL)
         fill(scope[low:high], ALL)
-        fill(then[low:high], ZERO)
-        fill(seen[low:high], ZERO)
         fill(far_then[far_low:far_high], ALL)
         fill(far_seen[far_low:far_high], ALL)
         for slot in range(vectors.shape[1]):
@@ -164,11 +163,14 @@ def tally(
             elif side:
                 bits = when if side == WHEN else scope
                 _narrow(index, vector, least, most, wraps, low, high, spare, bits)
-        for at in range(run, stop + 1):
-            start = max(rows[at], first)
-            length = min(rows[at] + lengths[at], last) - start
-            copy_rows(far_then, partners[at] + start - rows[at], then, start, length)
-            copy_rows(far_seen, partners[at] + start - rows[at], seen, start, length)
+        if not in_place:
+            fill(then[low:high], ZERO)
+            fill(seen[low:high], ZERO)
+            for at in range(run, stop + 1):
+                start = max(rows[at], first)
+                length = min(rows[at] + lengths[at], last) - start
+                copy_rows(far_then, partners[at] + start - rows[at], then, start, length)
+                copy_rows(far_seen, partners[at] + start - rows[at], seen, start, length)
         keep(scope[low:high], paired[low:high])
         keep(when[low:high], scope[low:high])
         if counts.shape[2] > 5:
@@ -206,8 +208,7 @@ def extremes(values: Floats, tree: Floats, queries: Integers, found: Floats) -> 
         inner = min((first + 63) & ~63, last)
         outer = max(last & ~63, inner)
         for end in range(2):
-            for row in range(outer if end else first, last if end else inner):
-                value = values[vector, row]
+            for value in values[vector, (outer if end else first) : (last if end else inner)]:
                 least, most = value if value < least else least, value if value > most else most
         low, high = leaves + (inner >> 6), leaves + (outer >> 6)
         while low < high:

@@ -78,9 +78,10 @@ def keep(bits: Words, mask: Words) -> None:
 @part
 def last_not_above(ascending: Floats | Integers, value: float) -> int:
     """The last position that holds at most `value`; 0 if there is none."""
-    at, size = 0, len(ascending)
-    while size > 1:
-        half = size >> 1
-        at += half if ascending[at + half] <= value else 0
+    # Unsigned positions spare the check for a negative index.
+    at, size = ZERO, np.uint64(len(ascending))
+    while size > ONE:
+        half = size >> ONE
+        at += half if ascending[at + half] <= value else ZERO
         size -= half
-    return at
+    return np.int64(at)  # type: ignore[return-value]

@@ -16,6 +16,7 @@ from whenthen.rules.rule import Moment
 
 Integers = NDArray[np.int64]
 SECOND = 1_000_000
+TICK = timedelta(microseconds=1)
 EPOCH = datetime(1970, 1, 1)
 EARLIEST, LATEST = (
     (end - EPOCH) // timedelta(microseconds=1) for end in (datetime.min, datetime.max)
@@ -169,11 +170,11 @@ class TimeAxis:
     def _position(self, moment: Moment) -> int:
         if not isinstance(moment, datetime):
             return moment - 1
-        local = (moment.replace(tzinfo=None) - EPOCH) // timedelta(microseconds=1)
+        local = ((moment.replace(tzinfo=None) if moment.tzinfo else moment) - EPOCH) // TICK
         if self.offsets is None or self.wall is None:
             return local
         if (offset := moment.utcoffset()) is not None:
-            return local - offset // timedelta(microseconds=1)
+            return local - offset // TICK
         near = min(int(np.searchsorted(self.wall, local)), len(self) - 1)
         return local - int(self.offsets[near]) * SECOND
 
@@ -210,8 +211,9 @@ def _zone(offset: int) -> str:
 
 def _lower_median_gap(ticks: Integers, otherwise: int) -> int:
     gaps = np.diff(ticks)
-    if len(gaps) and gaps.min() == gaps.max() > 0:
-        return int(gaps[0])
+    for gap in gaps[:3].tolist():
+        if gap > 0 and 2 * np.count_nonzero(gaps == gap) > len(gaps):
+            return int(gap)
     gaps = gaps[gaps > 0]
     middle = (len(gaps) - 1) // 2
     return int(np.partition(gaps, middle)[middle]) if len(gaps) else otherwise

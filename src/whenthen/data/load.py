@@ -120,8 +120,7 @@ def _read(
         usual_decimal=raw.decimal,
         missing=options.missing,
         items={*items, *(c.column for c in needs if c.has is not None)},
-        numeric={c.column for c in needs if c.is_range and c.variable.signal is None}
-        | {c.column for c in needs if c.variable.signal and " over " in c.variable.signal},
+        numeric={c.column for c in needs if _needs_numbers(c)},
         earlier=earlier.forms,
     )
     columns, forms = type_columns(frame, hints, notes)
@@ -140,6 +139,12 @@ def _read(
         notes.append(f"Read {shown} as missing in {where}. To say otherwise, set --missing.")
     table = Table(pl.DataFrame(columns), axis, notes=tuple(notes), source=raw.source)
     return table, amend(record, forms=forms, codes=codes)
+
+
+def _needs_numbers(condition: Condition) -> bool:
+    if condition.signal is None or condition.is_onset:
+        return condition.is_range
+    return " over " in condition.signal
 
 
 def _on_axis(

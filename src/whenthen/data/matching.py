@@ -27,6 +27,7 @@ class Vectors:
         self.table = table
         self.vectors: list[Floats] = []
         self._places: dict[Hashable, int] = {}
+        self._ranged: dict[tuple[str, str | None], int] = {}  # Spares a long list the checks.
         self._series: dict[Variable, pl.Series] = {}
         self._labels: dict[Variable, dict[str, int]] = {}
 
@@ -58,6 +59,8 @@ class Vectors:
 
     def resolve(self, condition: Condition) -> tuple[int, float, float]:
         """The vector that a condition reads, and the closed range in which it holds."""
+        if condition.is_range and (key := (condition.column, condition.signal)) in self._ranged:
+            return self._ranged[key], *condition.closed_bounds
         if condition.signal is not None and condition.is_onset:
             if condition not in self._places:
                 holds = self.holds(msgspec.structs.replace(condition, signal=None))
@@ -78,6 +81,7 @@ class Vectors:
         if kind == "items":
             return place, 1, 1
         if condition.is_range:
+            self._ranged[condition.column, condition.signal] = place
             return place, *condition.closed_bounds
         code = self._code(condition, series)
         return place, code, code

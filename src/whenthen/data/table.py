@@ -26,7 +26,8 @@ def kind_of(series: pl.Series) -> Kind:
 
 def few_values(series: pl.Series) -> list[float] | None:
     """The values of a numeric column that repeats so few that it is mined by value."""
-    if any(len({*series.head(rows).to_list()} - {None}) > FEW_VALUES for rows in (16, 2000)):
+    samples = (series.gather_every(1 + len(series) // rows).to_list() for rows in (16, 2000))
+    if any(len({*sample} - {None}) > FEW_VALUES for sample in samples):
         return None
     values = series.drop_nulls().unique().sort()
     few = len(values) <= FEW_VALUES and 2 * len(values) <= series.count()

@@ -5,18 +5,18 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.counting.jit import Floats, Integers, kernel
 from whenthen.discovery.features import MISSING, Codes, Feature
 from whenthen.discovery.grid import Grid
 from whenthen.discovery.kernels import STRATA
 from whenthen.judge import chance
 from whenthen.rules.condition import Condition
 
-RECENT = (0, 1, 2, 3)
+RECENT = 4
 AVERAGES = (4, 16, 64, 256)
-LINE_HEIGHT, LEAST_CYCLES = 25.0, 6
+LINE_HEIGHT, LEAST_CYCLES, PADDING = 25.0, 6, 2
+FITTED_SLOTS = 8000
 
 
 class Target(NamedTuple):
@@ -24,6 +24,7 @@ class Target(NamedTuple):
 
     `history` is the column behind a change, an onset or a given condition, slot by slot.
     `also` are further THEN conditions that the feature's one condition was joined with.
+    `period` is the length, in steps, of a sharp cycle that is not the day's or the week's.
     """
 
     feature: Feature
@@ -31,6 +32,7 @@ class Target(NamedTuple):
     barred: frozenset[tuple[str, str | None]]  # Families that WHEN may not use.
     history: Floats | None = None
     also: tuple[Condition, ...] = ()
+    period: float | None = None
 
 
 class Baseline:
@@ -45,39 +47,17 @@ class Baseline:
     @cached_property
     def past(self) -> Floats:
         """(terms, slots): what is known of the target at each slot."""
-        history = self.target.history
-        terms = own_past(self.values if history is None else _standard(history), RECENT, AVERAGES)
-        return terms if history is None else np.vstack([terms, own_past(self.values, (0,), (16,))])
-
-    @cached_property
-    def period(self) -> float | None:
-        """The length, in steps, of a sharp cycle in the target that is not the day's or week's."""
-        values = np.nan_to_num(self.values)
-        size = 1 << (4 * len(values)).bit_length()
-        power = np.abs(np.fft.rfft(values * np.hanning(len(values)), size)) ** 2
-        lowest, width = LEAST_CYCLES * size // len(values), 12 * size // len(values)
-        inner = power[1:-1]
-        peaks = 1 + np.flatnonzero((inner > power[:-2]) & (inner >= power[2:]))
-        peaks = peaks[peaks >= lowest]
-        for peak in peaks[np.argsort(-power[peaks])[:8]]:
-            around = np.median(power[peak - min(peak - 1, width) : peak + width])
-            left, top, right = np.log(power[peak - 1 : peak + 2] + 1e-300)
-            cycles = (peak + (left - right) / (2 * (left - 2 * top + right))) / size
-            weeks = len(values) / (7 * self.grid.day) if self.grid.day else 0
-            each = weeks * (1 if weeks >= LEAST_CYCLES else 7)
-            calendar = each >= 2 and abs((cycles * len(values) + each / 2) % each - each / 2) < 0.5
-            if power[peak] > LINE_HEIGHT * around and not calendar:
-                whole = round(1 / cycles)
-                return float(whole if abs(cycles - 1 / whole) * len(values) < 0.1 else 1 / cycles)
-        return None
+        if (history := self.target.history) is None:
+            return own_past((self.values, RECENT, AVERAGES))
+        return own_past((_standard(history), RECENT, AVERAGES), (self.values, 1, (16,)))
 
     def cycles(self, slots: Integers, each: int) -> list[Integers]:
         """Groupings of all slots by phase, as fine as leaves `each` of these slots to a group."""
         clock = self.grid.clock_groups(slots, each)
         groupings = [] if clock is None else [clock]
-        if self.period:
-            phases = max(2, min(round(self.period), len(slots) // each))
-            turns = (np.arange(len(self.codes)) + 0.5) / self.period
+        if period := self.target.period:
+            phases = max(2, min(round(period), len(slots) // each))
+            turns = (np.arange(len(self.codes)) + 0.5) / period
             groupings.append((turns % 1 * phases).astype(np.int64))
         return groupings
 
@@ -93,22 +73,43 @@ class Baseline:
 
         The weights are fitted on the searched slots.
         """
-        terms = self._terms(lag, self.slots)
-        middle = terms.mean(axis=1, keepdims=True)
-        weights = chance.fit(terms - middle, self.values[self.slots][None])[0]
-        return np.asarray(weights @ (terms if slots is self.slots else self._terms(lag, slots)))
+        fitted = self.slots[:: 1 + len(self.slots) // FITTED_SLOTS]
+        before = [] if lag is None else [self.past, self.profiles]
+        terms = [each.take(earlier(fitted, lag or 0), axis=1) for each in before]
+        design = np.vstack([self.profiles.take(fitted, axis=1), *terms])
+        design -= design.mean(axis=1, keepdims=True)
+        weights = chance.fit(design, self.values[fitted][None])[0]
+        now, *others = np.split(weights, np.cumsum([len(self.profiles), *map(len, before)]))
+        forecast = (now @ self.profiles).take(slots)
+        for part, each in zip(others, before, strict=False):
+            forecast += (part @ each).take(earlier(slots, lag or 0))
+        return np.asarray(forecast)
 
     def known(self, lag: int, slots: Integers) -> Floats:
         """The own-past terms for outcomes at some slots. At lag 0 the past ends a step earlier."""
         return self.past.take(earlier(slots, lag), axis=1)
 
-    def _terms(self, lag: int | None, slots: Integers) -> Floats:
-        now = self.profiles.take(slots, axis=1)
-        if lag is None:
-            return now
-        return np.vstack(
-            [self.known(lag, slots), now, self.profiles.take(earlier(slots, lag), axis=1)]
-        )
+
+def with_period(grid: Grid, target: Target) -> Target:
+    """The target with its sharpest cycle, if one stands far above the spectrum around it."""
+    values = np.nan_to_num(_normal_scores(target.feature))
+    rows, size = len(values), chance.fast_length(PADDING * len(values))
+    power = np.abs(np.fft.rfft(values * np.hanning(rows), size)) ** 2
+    lowest, width, inner = LEAST_CYCLES * size // rows, 12 * size // rows, power[1:-1]
+    peaks = 1 + np.flatnonzero((inner > power[:-2]) & (inner >= power[2:]))
+    peaks = peaks[peaks >= lowest]
+    weeks = rows / (7 * grid.day) if grid.day else 0
+    each = weeks * (1 if weeks >= LEAST_CYCLES else 7)
+    for peak in peaks[np.argsort(-power[peaks])[:8]]:
+        around = np.median(power[peak - min(peak - 1, width) : peak + width])
+        left, top, right = np.log(power[peak - 1 : peak + 2] + 1e-300)
+        cycles = (peak + (left - right) / (2 * (left - 2 * top + right))) / size
+        calendar = each >= 2 and abs((cycles * rows + each / 2) % each - each / 2) < 0.5
+        if power[peak] > LINE_HEIGHT * around and not calendar:
+            whole = round(1 / cycles)
+            near = abs(cycles - 1 / whole) * rows < 0.1
+            return target._replace(period=float(whole if near else 1 / cycles))
+    return target
 
 
 def earlier(slots: Integers, lag: int) -> Integers:
@@ -116,26 +117,70 @@ def earlier(slots: Integers, lag: int) -> Integers:
     return np.maximum(slots - max(lag, 1), 0)
 
 
-def own_past(values: Floats, recent: tuple[int, ...], averages: tuple[int, ...]) -> Floats:
-    """A series' last values and moving averages. A missing value takes the one before."""
-    held = pl.Series(values, nan_to_null=True).forward_fill().fill_null(0)
-    terms = [held.shift(back, fill_value=0) for back in recent]
-    terms += [
-        held.ewm_mean(alpha=1 / span, adjust=False) for span in averages if span * 8 < len(held)
-    ]
-    return np.array([term.to_numpy() for term in terms])
+def own_past(*series: tuple[Floats, int, tuple[int, ...]]) -> Floats:
+    """For each (values, count, spans): so many last values, and averages over those spans."""
+    rows = len(series[0][0])
+    rates = [np.array([1 / span for span in spans if span * 8 < rows]) for *_, spans in series]
+    ends = np.cumsum([count + len(each) for (_, count, _), each in zip(series, rates, strict=True)])
+    terms = np.empty((ends[-1], rows))
+    for (values, _, _), each, part in zip(series, rates, np.split(terms, ends), strict=False):
+        _remember(values, each, part)
+    return terms
+
+
+@kernel
+def _remember(values: Floats, rates: Floats, terms: Floats) -> None:
+    """Fill `terms` with the values 0, 1, ... rows back, then a moving average for each rate.
+
+    A missing value takes the one before. Before the first, all is 0.
+    """
+    held, count, last = terms[0], len(terms) - len(rates), 0.0
+    for row in range(len(values)):
+        last = values[row] if values[row] == values[row] else last
+        held[row] = last
+    for back in range(1, count):
+        for row in range(len(values)):
+            terms[back, row] = held[row - back] if row >= back else 0.0
+    for at in range(len(rates)):
+        average, rate = held[0], rates[at]
+        for row in range(len(values)):
+            average = (1 - rate) * average + rate * held[row]
+            terms[count + at, row] = average
 
 
 def usual(values: Floats, groups: Integers, slots: Integers) -> Floats:
     """At every slot, the mean over some slots of its group, leaving out the slot's own turn."""
-    own, counted = np.zeros(len(values)), np.zeros(len(values))
-    own[slots], counted[slots] = values[slots], 1
-    turns = np.cumsum(np.diff(groups, prepend=0) != 0)
-    totals, sizes = (
-        np.bincount(groups, each)[groups] - np.bincount(turns, each)[turns]
-        for each in (own, counted)
-    )
-    return np.asarray((totals + values[slots].mean()) / (sizes + 1))
+    counted, means = np.zeros(len(values), dtype=bool), np.empty(len(values))
+    counted[slots] = True
+    _usual(values, groups, counted, values[slots].mean(), np.zeros((groups.max() + 1, 2)), means)
+    return means
+
+
+@kernel
+def _usual(
+    values: Floats,
+    groups: Integers,
+    counted: chance.Flags,
+    prior: float,
+    sums: Floats,
+    means: Floats,
+) -> None:
+    """Fill `means`, with `prior` as one more value in each group. `sums` (groups, 2) is zeroed."""
+    for slot in range(len(values)):
+        if counted[slot]:
+            sums[groups[slot], 0] += values[slot]
+            sums[groups[slot], 1] += 1
+    first = 0
+    while first < len(values):
+        group, last = groups[first], first
+        total, size = sums[group, 0] + prior, sums[group, 1] + 1
+        while last < len(values) and groups[last] == group:
+            if counted[last]:
+                total, size = total - values[last], size - 1
+            last += 1
+        for slot in range(first, last):
+            means[slot] = total / size
+        first = last
 
 
 def strata(forecast: Floats) -> Codes:

@@ -1,6 +1,7 @@
 """The log on even steps, split into blocks for the search and blocks kept from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class Grid:
     def __len__(self) -> int:
         return len(self.row)
 
-    @property
+    @cached_property
     def searched(self) -> Flags:
         """The slots whose outcomes the search may see."""
         return np.asarray(self.block % 2 == 0)
@@ -72,7 +73,9 @@ class Grid:
     def clock_groups(self, slots: Integers, each: int) -> Integers | None:
         """The finest calendar grouping in which these slots average `each` to a group."""
         for groups in self.clocks:
-            if len(slots) >= each * np.count_nonzero(np.bincount(groups[slots])):
+            met = np.zeros(groups.max() + 1, dtype=bool)
+            met[groups.take(slots)] = True
+            if len(slots) >= each * np.count_nonzero(met):
                 return groups
         return None
 

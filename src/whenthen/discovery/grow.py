@@ -39,7 +39,7 @@ class Grower:
         self.feature, self.whole = space.targets[target].feature, (0, len(space.grid))
         self.outcome = self.feature.codes[self.baseline.slots]
         self.appeal, self.table = self.feature.appeal(), np.zeros(kernels.TABLE)
-        self.classes = cache(self._classes)
+        self.classes, self.rounds = cache(self._classes), cache(self._round)
         self.fires = lru_cache(16)(space.fires)
         self.trials = lru_cache(16)(self._trial)
 
@@ -99,17 +99,19 @@ class Grower:
 
     def tuned(self, draft: Draft, *, fixed_window: bool = False) -> Draft:
         """The draft with its lag, window, THEN and each condition improved in turn."""
-        stop_if_cancelled()
         for _ in range(3):
-            before = draft[:-1]
-            draft = self._with_best_lag(draft)
-            draft = draft if fixed_window else self._with_best_window(draft)
-            draft = self._with_best_then(draft)
-            for _ in draft.when:
-                feature, low, high = draft.when[0]
-                draft = self._narrowed(draft, draft.when[1:], self.space.kin[feature], (low, high))
-            if draft[:-1] == before or draft.strength <= 0:
+            before, draft = draft, self.rounds(draft._replace(strength=0.0), fixed_window)
+            if draft[:-1] == before[:-1] or draft.strength <= 0:
                 break
+        return draft
+
+    def _round(self, draft: Draft, fixed_window: bool) -> Draft:
+        stop_if_cancelled()
+        draft = self._with_best_lag(draft)
+        draft = self._with_best_then(draft if fixed_window else self._with_best_window(draft))
+        for _ in draft.when:
+            feature, low, high = draft.when[0]
+            draft = self._narrowed(draft, draft.when[1:], self.space.kin[feature], (low, high))
         return draft
 
     def _demands(self, trial: Trial) -> tuple[float, float]:

@@ -11,6 +11,8 @@ They share these arguments, for the n searched pairs in a window:
 
 import math
 
+import numpy as np
+
 from whenthen.counting.jit import Floats, Integers, kernel, part
 from whenthen.discovery.features import MISSING, Codes
 from whenthen.judge.chance import Flags
@@ -186,9 +188,9 @@ def best_move(
         when = then = both = 0
         excess = 0.0
         for row in range(len(reads)):
-            fired, hit = fires[max(reads[row] - move, 0)], cells[row] & 1
+            fired, hit = fires[np.uint64(max(reads[row] - move, 0))], cells[row] & 1
             when, then, both = when + fired, then + hit, both + (fired & hit)
-            excess += fired * surprise[row]
+            excess += surprise[row] if fired else 0.0
         score = _score(
             excess, when * (1 - when / rows), rows, float(when), float(then), float(both)
         )

@@ -14,7 +14,8 @@ from whenthen.tasks import stop_if_cancelled
 EVERY_LAG, LAG_GROWTH = 64, 1.06
 PARTS, LEAST_PART_SLOTS = 10, 100
 LEVEL, CYCLE, PAST = range(3)
-SEEDS_PER_TARGET, SEEDS = 72, 288
+SEEDS_PER_TARGET = 72
+FEWEST_SEEDS, SEEDS_EACH, SEEDS = 72, 12, 288  # In all, so many more for each target.
 
 
 class Seed(NamedTuple):
@@ -137,7 +138,10 @@ def strongest(seeds: list[Seed]) -> list[Draft]:
             ranked.append((draft.strength / (1 + turns[draft.target]) ** 2, draft))
             turns[draft.target] += 1
         ranked.sort(key=lambda pair: -pair[0])
-        chosen |= dict.fromkeys(draft._replace(strength=0.0) for _, draft in ranked[: SEEDS // 6])
+        chosen |= dict.fromkeys(
+            draft._replace(strength=0.0)
+            for _, draft in ranked[: min(SEEDS, FEWEST_SEEDS + SEEDS_EACH * len(turns)) // 6]
+        )
     return list(chosen)
 
 

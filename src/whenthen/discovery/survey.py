@@ -9,6 +9,7 @@ from whenthen.counting.jit import Integers
 from whenthen.data.matching import Vectors
 from whenthen.data.table import Table
 from whenthen.discovery import targets
+from whenthen.discovery.baseline import with_period
 from whenthen.discovery.copies import near_copies
 from whenthen.discovery.features import Feature, derived, features_of
 from whenthen.discovery.grid import BLOCK_LAGS, MOST_BLOCKS, Grid
@@ -48,9 +49,10 @@ def survey(table: Table, options: MineOptions, lags: Integers, runner: Runner) -
         notes.append(f"Searched and tested on {len(sample):,} rows spread over the log.")
     vectors, ahead = Vectors(sample), targets.horizon(sample.axis, options, lags)
     grid = Grid.of(sample.axis, max(int(lags[-1]), ahead), options.seed)
+    threads = Runner(runner.workers)
 
     def coded(variables: list[Variable]) -> list[Feature]:
-        each = Runner(runner.workers).map(
+        each = threads.map(
             lambda _, variable: features_of(Vectors(sample), variable, grid), None, variables
         )
         return [*chain(*each)]
@@ -74,4 +76,5 @@ def survey(table: Table, options: MineOptions, lags: Integers, runner: Runner) -
     families = {feature.family for feature in features if feature.variable.signal != HOUR}
     if not any(families - target.barred for target in chosen):
         return nothing("A rule needs two columns that vary and are not copies. There are none.")
+    chosen = list(threads.map(with_period, grid, chosen))
     return Survey(Space.of(grid, features, chosen, options), sample, rows, notes)

@@ -77,20 +77,19 @@ class _Case:
     def _test(self) -> tuple[float, float]:
         """The p value on the held-out pairs, and how many of them count as one.
 
-        Every control is fitted on those pairs alone. Taking out each block's mean removes all
-        that is slow enough to be shared with the searched blocks, and pairs near a block's edge
-        are left out.
+        Every control is fitted on those pairs alone. Taking out each block's line removes what
+        the searched blocks on either side give away of it, and pairs near its ends are left out.
         """
         lag, block = self.draft.lag, self.grid.block
         kept = np.flatnonzero(~self.grid.searched[self.slots])
         if len(kept) < 20 or not self.fires[kept].any():
             return 1.0, 1.0
-        slots = self.slots[kept]
-        own = own_past(self.outcome, (0,), (8,)).take(earlier(slots, lag), axis=1)
-        likely = chances(self.hits[kept], self.classes[kept])
-        series = np.vstack(
-            [self.fires[kept], self.hits[kept], likely, own, self.baseline.known(lag, slots)]
-        )
+        slots, fires, hits = self.slots[kept], self.fires[kept], self.hits[kept]
+        likely = chances(hits, self.classes[kept])
+        if (hits - likely)[fires].sum() <= 0:
+            return 1.0, chance.association(fires - fires.mean(), hits - likely).repeats
+        own = own_past((self.outcome, 1, (8,))).take(earlier(slots, lag), axis=1)
+        series = np.vstack([fires, hits, likely, own, self.baseline.known(lag, slots)])
         cycles = [groups[slots] for groups in self.baseline.cycles(slots, PHASE_ROWS)]
         cycles += [groups[slots] for groups in self.grid.seasons]
         when, then = chance.residuals(series, cycles, block[slots])

@@ -6,12 +6,13 @@ order; where rows are left out, the rest close up.
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.counting.jit import Floats, Integers, kernel
 
 Flags = NDArray[np.bool_]
 NORMAL_95 = 1.96
@@ -34,7 +35,7 @@ def association(left: Floats, right: Floats) -> Association:
     rows, plain = len(left), float(left @ left) * float(right @ right)
     if rows < 4 or plain < 1e-12:
         return Association(0.0, 1.0)
-    size = _fast_length(rows)
+    size = fast_length(rows)
     power = np.abs(np.fft.rfft(np.stack([left, right]), size)) ** 2
     variance = 2 * float(power[0] @ power[1]) / size / rows
     repeats = max(1.0, variance * rows / plain)
@@ -47,22 +48,29 @@ def residuals(series: Floats, groupings: Sequence[Integers], blocks: Integers) -
     That is the means of each grouping, a straight line through each run of `blocks`, and the
     controls.
     """
-    starts = np.flatnonzero(np.diff(blocks, prepend=-1))
-    lengths = np.diff(starts, append=len(blocks))
-    slope = np.arange(len(blocks)) - (starts + (lengths - 1) / 2).repeat(lengths)
-    slope /= np.sqrt(np.add.reduceat(slope**2, starts)).clip(1e-9).repeat(lengths)
-    level = (lengths**-0.5).repeat(lengths)
-    series = series.copy()
+    series, runs = series.copy(), np.flatnonzero(np.diff(blocks, prepend=-1, append=-1))
     for _ in range(PASSES if groupings else 1):
         for groups in groupings:
-            sizes = np.maximum(np.bincount(groups), 1)
-            for row in series:
-                row -= (np.bincount(groups, row) / sizes)[groups]
-        for shape in (level, slope):
-            series -= (
-                np.add.reduceat(series * shape, starts, axis=1).repeat(lengths, axis=1) * shape
-            )
+            sizes = np.bincount(groups)
+            _centre(series, groups, sizes, np.zeros((len(series), len(sizes))))
+        for first, last in pairwise(runs):
+            run, slope = series[:, first:last], np.arange(last - first) - (last - first - 1) / 2
+            run -= run.mean(axis=1, keepdims=True)
+            run -= np.outer(run @ slope / (slope @ slope + 1e-9), slope)
     return np.asarray(series[:2] - fit(series[2:], series[:2]) @ series[2:])
+
+
+@kernel
+def _centre(series: Floats, groups: Integers, sizes: Integers, means: Floats) -> None:
+    """Take each group's mean from each of (series, rows). `means` (series, groups) is zeroed."""
+    for at in range(len(series)):
+        values, mean = series[at], means[at]
+        for row in range(len(values)):
+            mean[np.uint64(groups[row])] += values[row]
+        for group in range(len(mean)):
+            mean[group] /= max(sizes[group], 1)
+        for row in range(len(values)):
+            values[row] -= mean[np.uint64(groups[row])]
 
 
 def fit(controls: Floats, series: Floats) -> Floats:
@@ -130,5 +138,6 @@ def confidence_interval(hits: Floats, episodes: Integers) -> tuple[float, float]
     return max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half))
 
 
-def _fast_length(rows: int) -> int:
+def fast_length(rows: int) -> int:
+    """The least length, of that many rows or more, at which a Fourier transform is quick."""
     return min(odd << max(0, math.ceil(math.log2(rows / odd))) for odd in (1, 3, 5, 9, 15))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from whenthen.counting.bits import Pairing, word_count
 from whenthen.counting.index import Batch, RangeIndex
-from whenthen.counting.jit import Integers
+from whenthen.counting.jit import Floats, Integers
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
 from whenthen.data.axis import TimeAxis
 from whenthen.data.matching import Vectors
@@ -65,7 +65,8 @@ class Recount:
         sides = [(part >= 0) * side for part, side in zip(parts, (WHEN, THEN, SCOPE), strict=True)]
         self.slots = Slots(np.hstack(parts), np.hstack(sides), rules.frame["lag"].to_numpy())
         indexed = vectors.vectors or [np.zeros(len(table))]
-        self.index = RangeIndex(indexed, 2 * self.slots.sides.size // len(indexed), self.runner)
+        cuts = {at: _cuts(self.tests[self.tests[:, 0] == at]) for at in range(len(indexed))}
+        self.index = RangeIndex(indexed, (max(map(len, cuts.values())) + 1) // 2, self.runner, cuts)
         self._pairings: dict[int, Pairing] = {}
 
     @cached_property
@@ -160,6 +161,13 @@ def check(rules: RuleSet, table: Table, runner: Runner) -> RuleSet:
     lasting = [n for n in ("verdict", "reason", "recent") if n in rules.frame]
     frame = rules.frame.select(*layout.CORE, *lasting, earlier="counts")
     return Recount(replace(rules, frame=frame, notes=()), table, runner).counted()
+
+
+def _cuts(tests: Floats) -> Floats:
+    """The bucket edges that no range among some tests (n, 3) would split."""
+    with np.errstate(over="ignore"):
+        edges = np.unique(np.r_[-np.inf, tests[:, 1], np.nextafter(tests[:, 2], np.inf)])
+    return edges[edges < np.inf]
 
 
 def _positions(axis: TimeAxis, moments: pl.Series) -> Integers:

@@ -104,8 +104,10 @@ def _unit_starts(axis: TimeAxis, unit: str | None) -> Integers:
         unit = next((n for n, (length, _) in UNITS.items() if 4 <= seconds / length <= most), None)
     if axis.wall is None or unit is None:
         return np.unique(np.arange(PARTS) * len(axis) // PARTS)
-    stamps = pl.Series(axis.wall).cast(pl.Datetime("us")).dt.truncate(UNITS[unit][1])
-    return np.flatnonzero(np.append(True, np.diff(stamps.to_physical().to_numpy()) != 0))
+    # Every unit begins on the hour, so only the first row of each hour needs the calendar.
+    hours = np.flatnonzero(np.append(True, np.diff(axis.wall // (3600 * SECOND)) != 0))
+    stamps = pl.Series(axis.wall[hours]).cast(pl.Datetime("us")).dt.truncate(UNITS[unit][1])
+    return hours.compress(np.append(True, np.diff(stamps.to_physical().to_numpy()) != 0))
 
 
 def _figures(counts: Integers, starts: pl.Series, ends: pl.Series) -> pl.DataFrame:

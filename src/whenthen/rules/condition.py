@@ -4,6 +4,7 @@ import json
 import math
 import re
 import sys
+from functools import lru_cache
 
 import msgspec
 
@@ -49,6 +50,7 @@ def printable(text: str) -> str:
     )
 
 
+@lru_cache(4096)
 def quote(name: str) -> str:
     """A name or value as the text form writes it: bare if it is one plain word."""
     plain = re.fullmatch(r"[^\W\d][\w.]*", name) and name.lower() not in KEYWORDS
@@ -152,9 +154,10 @@ class Condition(
             return f"= {json.dumps(self.eq)}"
         if self.eq is not None:
             return f"= {quote(self.eq) if isinstance(self.eq, str) else format_number(self.eq)}"
-        ends = {">=": self.ge, ">": self.gt, "<=": self.le, "<": self.lt}
-        given = [(sign, format_number(end)) for sign, end in ends.items() if end is not None]
-        if len(given) == 1:
-            return " ".join(given[0])
+        low, high = self.gt if self.ge is None else self.ge, self.lt if self.le is None else self.le
+        if high is None:
+            return f"{'>' if self.ge is None else '>='} {format_number(low or 0)}"
+        if low is None:
+            return f"{'<' if self.le is None else '<='} {format_number(high)}"
         opening, closing = "(" if self.ge is None else "[", ")" if self.le is None else "]"
-        return f"in {opening}{given[0][1]}, {given[1][1]}{closing}"
+        return f"in {opening}{format_number(low)}, {format_number(high)}{closing}"

@@ -49,11 +49,18 @@ def counts_column(counts: NDArray[Any], known: NDArray[np.bool_] | None = None) 
 
 def side_column(positions: NDArray[Any]) -> pl.Series:
     """Lists of condition positions from an array of shape (rules, slots), -1 where unused."""
-    flat = pl.Series(positions.ravel())
-    flat = flat.set(flat < 0, None).cast(pl.UInt32)
-    if not len(flat):
+    if not positions.size:
         return pl.Series([[]] * len(positions), dtype=CORE["when"])
-    return flat.reshape(positions.shape).arr.to_list().list.drop_nulls()
+    flat = pl.Series(positions.ravel()).cast(pl.UInt32, strict=False)
+    lists = flat.reshape(positions.shape).arr.to_list()
+    if not flat.null_count():
+        return lists
+    # A filter is slow to start, and quick on many rules.
+    return (
+        lists.list.filter(pl.element().is_not_null())
+        if len(lists) > 300
+        else lists.list.drop_nulls()
+    )
 
 
 def period_column(starts: pl.Series, ends: pl.Series) -> pl.Series:

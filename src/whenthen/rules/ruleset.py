@@ -132,7 +132,7 @@ class RuleSet:
         position = np.zeros(len(self.conditions), dtype=np.int64)
         position[used] = np.arange(len(used))
         frame = layout.renumber(self.frame, position)
-        return replace(self, conditions=[self.conditions[at] for at in used], frame=frame)
+        return replace(self, conditions=[self.conditions[at] for at in used.tolist()], frame=frame)
 
     def __len__(self) -> int:
         return self.frame.height

@@ -15,11 +15,15 @@ EACH_PAIR = 3
 
 def unrepeated(rules: Candidates, lag: Integers) -> Integers:
     """The first of each group of identical rules."""
-    order = np.argsort(np.where(rules.sides > 0, rules.features, -1), axis=1)
-    slots = [np.take_along_axis(np.where(rules.sides > 0, a, 0), order, axis=1) for a in rules[:4]]
-    keys = np.hstack([*slots, rules.period, lag[:, None]]) + 0.0
-    cells = pl.Series(keys.view(f"V{keys.shape[1] * 8}").ravel().tolist(), dtype=pl.Binary)
-    return cells.arg_unique().sort().to_numpy().astype(np.int64)
+    # Only rules that share their period can be the same, and in a swarm most do not.
+    first = ~pl.Series(rules.period[:, 0] << 32 | rules.period[:, 1]).is_duplicated().to_numpy()
+    shared = np.flatnonzero(~first)
+    some = rules.take(shared)
+    order = np.argsort(np.where(some.sides > 0, some.features, -1), axis=1)
+    slots = [np.take_along_axis(np.where(some.sides > 0, a, 0), order, axis=1) for a in some[:4]]
+    keys = np.hstack([*slots, some.period, lag[shared, None]]) + 0.0
+    first[shared[np.unique(keys.view(f"V{keys.shape[1] * 8}"), return_index=True)[1]]] = True
+    return np.flatnonzero(first)
 
 
 def distinct(space: Space, rules: Candidates, lag: Integers, most: int) -> Integers:

@@ -16,6 +16,7 @@ from whenthen.rules.rule import Recurring
 from whenthen.rules.ruleset import RuleSet
 from whenthen.search import run
 from whenthen.search.segments import objectives
+from whenthen.search.segments.conditions import Conditions
 from whenthen.search.segments.distinct import distinct, unrepeated
 from whenthen.search.segments.runs import Scored, Search, explore, plan, shares
 from whenthen.search.segments.sample import sampled_rows
@@ -107,15 +108,14 @@ def _rule_set(space: Space, kept: Scored, options: SegmentOptions, empty: RuleSe
     rules, axis, counts = kept.rules, space.axis, kept.counts
     if not len(counts):
         return empty
-    used = rules.sides > 0
-    slots = zip(*(array[used].tolist() for array in rules[:3]), strict=True)
-    conditions = [space.condition(at, low, high, options.paper) for at, low, high in slots]
-    position = np.cumsum(used).reshape(used.shape) - 1
-    by_column = np.argsort(rules.features, axis=1, kind="stable")
+    slots = rules.sides.shape[1]
+    by_column = np.argsort(rules.features, axis=1) + slots * np.arange(len(counts))[:, None]
+    sides = rules.sides.take(by_column)
+    used = by_column[sides > 0]
+    conditions = Conditions(space.features, options.paper, *(a.take(used) for a in rules[:3]))
+    position = np.cumsum(sides > 0).reshape(sides.shape) - 1
     columns = {
-        name: layout.side_column(
-            np.take_along_axis(np.where(rules.sides == side, position, -1), by_column, axis=1)
-        )
+        name: layout.side_column(np.where(sides == side, position, -1))
         for name, side in [("when", WHEN), ("then", THEN)]
     }
     if options.recurring:

@@ -1,6 +1,5 @@
 """What the swarm climbs: the paper's fitness, or evidence of dependence."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -63,37 +62,55 @@ def _compare(
 
 def paper_fitness(
     space: Space,
-    weights: Mapping[str, float],
+    weights: Floats,
     rules: Candidates,
     tightness: Floats,
     counts: Integers,
 ) -> Floats:
-    """The weighted mean of support, confidence, inclusion, amplitude and shortness."""
-    used = rules.sides > 0
-    size = used.sum(axis=1)
-    columns = size
+    """The mean of support, confidence, inclusion, amplitude and shortness, by those weights."""
     if not space.numeric.all():
         tightness = tightness + _rarity(space, rules)
-    if space.columns < len(space.features):
-        ordered = np.sort(np.where(used, space.column[rules.features], -1))
-        columns = (np.diff(ordered, prepend=-1) > 0).sum(axis=1)
-    if space.recurring:
-        length = (rules.period[:, 1] - rules.period[:, 0]) % space.cycle / space.cycle
-    else:
-        ticks = space.axis.ticks
-        span = max(1, ticks[-1] - ticks[0])
-        length = (ticks[rules.period[:, 1] - 1] - ticks[rules.period[:, 0]]) / span
-    both = counts[:, 4]
-    total = (
-        weights["support"] * both / np.maximum(counts[:, 0], 1)
-        + weights["confidence"] * both / np.maximum(counts[:, 2], 1)
-        + weights["inclusion"] / space.columns * columns
-        + weights["amplitude"] * tightness.sum(axis=1) / size
-        + weights["shortness"] * (1 - length)
+    fitness, cycle = np.empty(len(counts)), space.cycle if space.recurring else 0
+    _paper_fitness(
+        *rules,
+        tightness,
+        counts,
+        space.column,
+        space.columns,
+        space.axis.ticks,
+        cycle,
+        weights,
+        fitness,
     )
-    # A column with no value in the period gives no bounds.
-    whole = (rules.sides[:, 0] == WHEN) & np.isfinite(rules.lows + rules.highs).all(axis=1)
-    return np.where(whole, total / (sum(weights.values()) or 1), 0.0)
+    return fitness
+
+
+@kernel
+def _paper_fitness(
+    features: Integers, lows: Floats, highs: Floats, sides: Integers, period: Integers,
+    tightness: Floats, counts: Integers, column: Integers, columns: int, ticks: Integers,
+    cycle: int, weights: Floats, fitness: Floats,
+) -> None:  # fmt: skip
+    """Fill `fitness` (rules,). `column` is each feature's, and `cycle` 0 unless periods recur."""
+    for at in range(len(fitness)):
+        size, named, tight, whole = 0, 0, 0.0, sides[at, 0] == WHEN
+        for slot in range(sides.shape[1]):
+            if sides[at, slot]:
+                own, new = column[features[at, slot]], True
+                for other in range(slot):
+                    new = new and not (sides[at, other] and column[features[at, other]] == own)
+                size, named, tight = size + 1, named + new, tight + tightness[at, slot]
+                # A column with no value in the period gives no bounds.
+                whole = whole and abs(lows[at, slot] + highs[at, slot]) < np.inf
+        first, last, both = period[at, 0], period[at, 1], counts[at, 4]
+        if cycle:
+            length = (last - first) % cycle / cycle
+        else:
+            length = (ticks[last - 1] - ticks[first]) / max(1, ticks[-1] - ticks[0])
+        total = weights[0] * both / max(counts[at, 0], 1) + weights[2] * named / columns
+        total += weights[1] * both / max(counts[at, 2], 1) + weights[3] * tight / size
+        total += weights[4] * (1 - length)
+        fitness[at] = total if whole else 0.0
 
 
 def _rarity(space: Space, rules: Candidates) -> Floats:

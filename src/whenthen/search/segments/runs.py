@@ -104,7 +104,9 @@ def explore(search: Search, lags: list[int], runner: Runner) -> Scored:
 
 def _swarm(search: Search, task: Task) -> Scored:
     decoder, options, demands, evidence = search
-    space, weights = decoder.space, weights_from(options.weights, objectives.PAPER_WEIGHTS)
+    space = decoder.space
+    weights = np.array([*weights_from(options.weights, objectives.PAPER_WEIGHTS).values()])
+    weights /= weights.sum() or 1
     pairing = Pairing.of(space.axis, task.lag)
     seen: list[Scored] = []
 

@@ -1,7 +1,6 @@
 """The candidates of a segment search, and how they are counted."""
 
 import copy
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -124,15 +123,6 @@ class Space:
             times = self.axis.timeline[period - np.array([0, 1])]
             return np.stack(self.axis.rows_between(times[:, 0], times[:, 1]), axis=1)
         return period
-
-    def condition(self, feature: int, low: float, high: float, closed: bool) -> Condition:
-        """A slot as a condition. Unless `closed`, the range's top is the float below a cut."""
-        variable, _, values, _ = self.features[feature]
-        if values:
-            return values[low]
-        if closed:
-            return Condition(variable.column, ge=low, le=high, signal=variable.signal)
-        return bins.between(variable, low, math.nextafter(high, math.inf) + 0.0)
 
 
 def _appended(slots: NDArray[Any], extra: object) -> NDArray[Any]:

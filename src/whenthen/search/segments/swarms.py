@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from whenthen.counting.jit import Floats
+from whenthen.counting.jit import Floats, kernel
 from whenthen.errors import WhenThenError, import_extra, unknown
 
 Score = Callable[[Floats], Floats]
@@ -31,16 +31,36 @@ def optimise(
     position, velocity = best.copy(), np.zeros_like(best)
     for spent in range(len(best), evaluations, len(best)):
         if algorithm == "pso":
-            pull = ATTRACTION * random.random((2, *best.shape))
-            velocity *= INERTIA
-            velocity += pull[0] * (best - position) + pull[1] * (best[fitness.argmax()] - position)
-            np.minimum(np.maximum(velocity, -TOP_SPEED, out=velocity), TOP_SPEED, out=velocity)
-            position = _reflected(position + velocity)
+            _fly(position, velocity, best, int(fitness.argmax()), random.random((2, *best.shape)))
         else:
-            position = _reflected(_trials(best, random))
+            position = 1 - np.abs(1 - np.abs(_trials(best, random)))
         tried = score(position[: evaluations - spent])
-        better = np.flatnonzero(tried >= fitness[: len(tried)])
-        best[better], fitness[better] = position[better], tried[better]
+        _keep_better(position, tried, best, fitness)
+
+
+@kernel
+def _fly(position: Floats, velocity: Floats, best: Floats, leader: int, pulls: Floats) -> None:
+    """Move each particle (particles, genes) toward its own best place and the leader's.
+
+    `pulls` (2, particles, genes) are random shares. The cube's walls reflect.
+    """
+    for one in range(len(position)):
+        for gene in range(position.shape[1]):
+            here = position[one, gene]
+            own = ATTRACTION * pulls[0, one, gene] * (best[one, gene] - here)
+            led = ATTRACTION * pulls[1, one, gene] * (best[leader, gene] - here)
+            speed = min(max(INERTIA * velocity[one, gene] + (own + led), -TOP_SPEED), TOP_SPEED)
+            position[one, gene], velocity[one, gene] = 1 - abs(1 - abs(here + speed)), speed
+
+
+@kernel
+def _keep_better(position: Floats, tried: Floats, best: Floats, fitness: Floats) -> None:
+    """Make each of the first `len(tried)` positions its particle's best, if it is no worse."""
+    for one in range(len(tried)):
+        if tried[one] >= fitness[one]:
+            fitness[one] = tried[one]
+            for gene in range(position.shape[1]):
+                best[one, gene] = position[one, gene]
 
 
 def _trials(members: Floats, random: np.random.Generator) -> Floats:
@@ -52,10 +72,6 @@ def _trials(members: Floats, random: np.random.Generator) -> Floats:
     crossed = random.random(members.shape) < CROSSOVER
     crossed[np.arange(size), random.integers(dimension, size=size)] = True
     return np.where(crossed, base + DIFFERENTIAL_WEIGHT * (plus - minus), members)
-
-
-def _reflected(position: Floats) -> Floats:
-    return np.asarray(1 - np.abs(1 - np.abs(position)))
 
 
 def _niapy(
