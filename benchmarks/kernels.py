@@ -22,9 +22,9 @@ def _rate(words, job):
 
 
 def _crossing(left, right):
-    counts = np.zeros((len(left), len(right), 1), dtype=np.int64)
-    ends = np.array([0, left.shape[1]])
-    return _rate(counts.size * left.shape[1], lambda: bits.cross_count(left, right, ends, counts))
+    counts = np.zeros((2, len(left), len(right)), dtype=np.int64)
+    cuts, across = np.array([0, left.shape[1]]), right.T.copy()
+    return _rate(len(left) * right.size, lambda: bits.cross_count(left, across, cuts, counts))
 
 
 def bare_rate():
@@ -55,7 +55,11 @@ def rates(rows):
     yield "`walk` (lagged)", "of each pattern counted", walk
 
     states, pairing = search.states.bits, work[0].pairing
-    yield "`cross_count` (mine)", "of each pair of bitsets", _crossing(states, states)
+    yield (
+        "`cross_count` (mine)",
+        "of each pair of bitsets",
+        _crossing(states[:16], np.tile(states, (5, 1))),
+    )
     shift = _rate(states.size, lambda: bits.gather(states, pairing.partners, pairing.lengths))
     yield "`gather` (a lag)", "of each bitset moved", shift
 

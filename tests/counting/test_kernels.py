@@ -40,10 +40,10 @@ def test_packed_bits_are_counted_piece_by_piece(rows, density):
     left, right = np.random.default_rng(rows).random((2, 3, rows)) < density
     assert bits.count(bits.pack(left)).tolist() == left.sum(axis=1).tolist()
     words = bits.word_count(rows)
-    counts = np.zeros((3, 3, 2), dtype=np.int64)
-    bits.cross_count(bits.pack(left), bits.pack(right), np.array([0, words // 2, words]), counts)
-    pieces = np.split(left[:, None] & right[None], [64 * (words // 2)], axis=2)
-    assert counts.tolist() == np.stack([p.sum(axis=2) for p in pieces], axis=2).tolist()
+    counts, cuts = np.full((3, 3, 3), -1), np.array([0, words // 2, words])
+    bits.cross_count(bits.pack(left), bits.pack(right).T.copy(), cuts, counts)
+    both = left[:, None] & right[None]
+    assert counts.tolist() == [both[..., : 64 * cut].sum(axis=2).tolist() for cut in cuts]
 
 
 @pytest.mark.parametrize("rows", [0, *SIZES, 1000])

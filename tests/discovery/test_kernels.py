@@ -151,20 +151,24 @@ def test_covariation_takes_the_widest_variance_over_stretches(case):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_screen_keeps_each_links_strongest_lag(seed):
     random = np.random.default_rng(seed)
-    windows, best, expected = np.array([(0, 3), (0, 1), (1, 3)]), np.zeros((1, 1, 2, 3)), {}
+    windows, expected = np.array([(0, 3), (0, 1), (1, 3)]), {}
+    best, where = np.zeros((2, 1, 1)), np.zeros((2, 1, 1), dtype=np.int64)
     for lag in range(4):
         fired = random.random((3, 50)) < 0.4
         hits = np.where(random.random((3, 50)) < 0.4, fired, random.random((3, 50)) < 0.3)
-        counts = np.array([[(fired & hits).sum(axis=1), fired.sum(axis=1)]])
-        totals = np.array([hits.sum(axis=1), [50] * 3])
-        screen.keep_strongest(counts, totals, windows, np.full(2, 0.5), np.full(1, 0.4), lag, best)
+        tables = [
+            [[(f & h).sum(), h.sum()], [f.sum(), 50]] for f, h in zip(fired, hits, strict=True)
+        ]
+        counts = np.cumsum([[[0, 0], [0, 0]], *tables], axis=0)
+        screen.keep_strongest(counts, windows, lag, best, where)
         for at, (first, last) in enumerate(windows):
             one, other = fired[first:last], hits[first:last]
             excess = max(0, (one & other).sum() - one.size * one.mean() * other.mean())
-            expected[lag, at] = excess**2 / (one.size * one.var() * other.var() + 1) * 0.8 / 1.2
+            expected[lag, at] = excess**2 / (one.size * one.var() * other.var() + 1)
     for partial in (0, 1):
         top = max((key for key in expected if bool(key[1]) == partial), key=expected.get)
-        assert best[0, 0, partial] == pytest.approx([expected[top], *top])
+        assert best[partial].item() == pytest.approx(expected[top])
+        assert divmod(where[partial].item(), 3) == top
 
 
 @pytest.mark.parametrize("rows", [1, 3, 65])

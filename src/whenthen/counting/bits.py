@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whenthen.counting.jit import Integers, Words, kernel
-from whenthen.counting.words import copy_rows, count_both
+from whenthen.counting.words import copy_rows, popcount
 from whenthen.data.axis import TimeAxis
 
 
@@ -37,13 +37,23 @@ def _move(source: Words, starts: Integers, to: Integers, lengths: Integers, targ
 
 
 @kernel
-def cross_count(left: Words, right: Words, cuts: Integers, counts: Integers) -> None:
-    """counts[l, r, p] = bits in both left[l] and right[r], within words cuts[p] to cuts[p + 1]."""
-    for one in range(len(left)):
-        for other in range(len(right)):
-            for piece in range(len(cuts) - 1):
-                low, high = cuts[piece], cuts[piece + 1]
-                counts[one, other, piece] = count_both(left[one][low:high], right[other][low:high])
+def cross_count(sets: Words, across: Words, cuts: Integers, counts: Integers) -> None:
+    """counts[c, s, i] = bits in both sets[s] and item i, in the words before cuts[c].
+
+    `across` is (words, items): with the items innermost, short bitsets count as fast as long
+    ones. `cuts` rise from 0.
+    """
+    for cut in range(len(cuts)):
+        for one in range(len(sets)):
+            into, before = counts[cut, one], counts[max(cut - 1, 0), one]
+            for item in range(len(into)):
+                into[item] = before[item] if cut else 0
+        for word in range(cuts[max(cut - 1, 0)], cuts[cut]):
+            items = across[word]
+            for one in range(len(sets)):
+                bits, into = sets[one, word], counts[cut, one]
+                for item in range(len(items) if bits else 0):
+                    into[item] += popcount(bits & items[item])
 
 
 def gather(bits: Words, starts: Integers, lengths: Integers) -> Words:

@@ -244,13 +244,13 @@ def covariation(
     )
     _clear(table, 0, 5)
     for row in range(rows):
-        group = (cells[row] & ~1) + among[reads[row]]
+        group = (cells[row] & 254) + among[reads[row]]
         sizes[group] += 1
         firings[group] += fires[reads[row]]
         surprises[group] += surprise[row]
     total = own = 0.0
     for row in range(rows):
-        group = (cells[row] & ~1) + among[reads[row]]
+        group = (cells[row] & 254) + among[reads[row]]
         centred = fires[reads[row]] - firings[group] / sizes[group]
         product = centred * (surprise[row] - surprises[group] / sizes[group])
         total, own, level = total + product, own + centred * centred, 0

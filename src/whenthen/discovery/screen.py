@@ -39,43 +39,43 @@ def screen(space: Space, target: int) -> list[Seed]:
     if len(baseline.slots) < 10 or not len(usable):
         return []
     views, outcomes = _outcomes(baseline)
-    items = space.items[usable]
+    lags = screened_lags(baseline.target.lags[baseline.target.lags < size])
     parts = PARTS if size >= PARTS * LEAST_PART_SLOTS else 1
-    windows = np.array(
-        [(0, parts), *((at, at + n) for n in (2, 4) for at in range(0, parts - n + 1, n // 2))]
-    )
-    cuts = np.arange(parts + 1) * word_count(size) // parts
-    counts = np.empty((len(items), len(outcomes), parts), dtype=np.int64)
-    totals = np.empty((1, len(outcomes), parts), dtype=np.int64)
-    shifted, everything = np.zeros_like(outcomes), np.full_like(outcomes[:1], 2**64 - 1)
-    memories = _memory(outcomes, int(count(outcomes[-1]))), _memory(items, size)
-    best = np.zeros((len(items), len(views), 2, 3))
-    for lag in screened_lags(baseline.target.lags[baseline.target.lags < size]).tolist():
+    spans = [(at, at + n) for n in (2, 4) for at in range(0, parts - n + 1, n // 2)]
+    windows, cuts = np.array([(0, parts), *spans]), np.arange(parts + 1) * word_count(size) // parts
+    items = space.items[usable]
+    across = np.vstack([items, np.full_like(items[0], 2**64 - 1)]).T.copy()
+    counts = np.empty((len(cuts), len(outcomes), len(items) + 1), dtype=np.int64)
+    best = np.zeros((2, len(views), len(items)))
+    where, shifted = np.zeros(best.shape, dtype=np.int64), np.zeros_like(outcomes)
+    for lag in lags.tolist():
         stop_if_cancelled()
         moved = gather(outcomes, np.array([lag]), np.array([size - lag]))
         shifted[:, : moved.shape[1]], shifted[:, moved.shape[1] :] = moved, 0
-        cross_count(items, shifted, cuts, counts)
-        cross_count(everything, shifted, cuts, totals)
-        keep_strongest(counts, totals[0], windows, *memories, lag, best)
+        cross_count(shifted, across, cuts, counts)
+        keep_strongest(counts, windows, lag, best, where)
+    # Slow series repeat themselves, and so meet by chance more often.
+    shared = np.outer(_memory(outcomes[:-1], int(count(outcomes[-1]))), _memory(items, size))
+    best *= (1 - shared) / (1 + shared)
 
     seeds, taken = [], set()
     kinds = np.array([view for view, _ in views])
     for view, partial in np.ndindex(3, 2):
-        strengths = best[:, :, partial, 0] * (kinds == view)
-        order = np.argsort(-strengths, axis=None, kind="stable")[: 20 * SEEDS_PER_TARGET]
+        strengths = best[partial] * (kinds == view)[:, None]
+        order = np.flatnonzero(strengths)
+        order = order[np.argsort(-strengths.take(order), kind="stable")[: 20 * SEEDS_PER_TARGET]]
         found: list[Seed] = []
-        for item, outcome in zip(*np.unravel_index(order, strengths.shape), strict=True):
+        for outcome, item in zip(*np.unravel_index(order, strengths.shape), strict=True):
             (feature, low, high), then = space.tests[usable[item]].tolist(), views[outcome][1]
             key = (view, partial, feature, then[0] == 0, then[1] == baseline.target.feature.levels)
-            if strengths[item, outcome] <= 0 or len(found) == SEEDS_PER_TARGET // 6:
+            if len(found) == SEEDS_PER_TARGET // 6:
                 break
             if key not in taken:
                 taken.add(key)
-                strength, lag, window = best[item, outcome, partial].tolist()
-                first, last = np.minimum(cuts[windows[int(window)]] * 64, size).tolist()
-                draft = Draft(
-                    target, ((feature, low, high),), then, int(lag), (first, last), strength
-                )
+                lag, window = divmod(int(where[partial, outcome, item]), len(windows))
+                first, last = np.minimum(cuts[windows[window]] * 64, size).tolist()
+                strength = float(strengths[outcome, item])
+                draft = Draft(target, ((feature, low, high),), then, lag, (first, last), strength)
                 found.append(Seed(draft, (view, bool(partial))))
         seeds += found
     return seeds
@@ -83,49 +83,30 @@ def screen(space: Space, target: int) -> list[Seed]:
 
 @kernel
 def keep_strongest(
-    counts: Integers,
-    totals: Integers,
-    windows: Integers,
-    memory: Floats,
-    item_memory: Floats,
-    lag: int,
-    best: Floats,
+    counts: Integers, windows: Integers, lag: int, best: Floats, where: Integers
 ) -> None:
-    """Keep, for each item and outcome, the strongest link over the lags tried so far.
+    """Keep, for each outcome and item, the strongest link over the lags tried so far.
 
-    `counts` (items, outcomes + 1, parts) and `totals` (outcomes + 1, parts) end with the
-    observed rows, and are summed here along their parts. `windows` (n, 2) are ranges of parts,
-    the whole log first. `best` (items, outcomes, 2, 3) holds z squared, lag and window: for the
-    whole log, and for the best other window.
+    `counts` (cuts, outcomes + 1, items + 1) is as `cross_count` leaves it, the last outcome being
+    the observed rows and the last item all rows. `windows` (n, 2) are pairs of cuts, the whole
+    log first. `best` (2, outcomes, items) holds z squared for the whole log and for the best
+    other window, and `where` holds lag * n + window.
     """
-    outcomes, parts = counts.shape[1] - 1, counts.shape[2]
-    for outcome in range(outcomes + 1):
-        for part in range(1, parts):
-            totals[outcome, part] += totals[outcome, part - 1]
-            for item in range(len(counts)):
-                counts[item, outcome, part] += counts[item, outcome, part - 1]
+    seen, every = best.shape[1], best.shape[2]
     for window in range(len(windows)):
-        before, last, partial = windows[window, 0] - 1, windows[window, 1] - 1, min(window, 1)
-        start, back = max(before, 0), before >= 0
-        rows = np.float64(totals[outcomes, last] - back * totals[outcomes, start])
-        for item in range(len(counts)):
-            when = counts[item, outcomes, last] - back * counts[item, outcomes, start]
-            for outcome in range(outcomes):
-                then = totals[outcome, last] - back * totals[outcome, start]
-                both = counts[item, outcome, last] - back * counts[item, outcome, start]
-                excess, shared = (
-                    max(0.0, both * rows - when * then),
-                    memory[outcome] * item_memory[item],
-                )
+        low, high = counts[windows[window, 0]], counts[windows[window, 1]]
+        rows, fired, unfired = float(high[seen, every] - low[seen, every]), high[seen], low[seen]
+        for outcome in range(seen if rows else 0):
+            top, at = best[min(window, 1), outcome], where[min(window, 1), outcome]
+            held, unheld = high[outcome], low[outcome]
+            then = float(held[every] - unheld[every])
+            for item in range(every):
+                when = float(fired[item] - unfired[item])
+                excess = max(0.0, (held[item] - unheld[item]) * rows - when * then)
                 # Adding a row's worth to the variance keeps a few coincidences from looking strong.
-                spread = when * (rows - when) * then * (rows - then) / rows + rows * rows
-                if excess * excess * (1 - shared) > best[item, outcome, partial, 0] * spread * (
-                    1 + shared
-                ):
-                    best[item, outcome, partial, 0] = (
-                        excess * excess * (1 - shared) / (spread * (1 + shared))
-                    )
-                    best[item, outcome, partial, 1], best[item, outcome, partial, 2] = lag, window
+                z = excess**2 / (when * (rows - when) * (then * (rows - then) / rows) + rows * rows)
+                at[item] = lag * len(windows) + window if z > top[item] else at[item]
+                top[item] = max(z, top[item])
 
 
 def strongest(seeds: list[Seed]) -> list[Draft]:
