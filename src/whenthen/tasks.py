@@ -65,6 +65,10 @@ class Runner:
     workers: int = 1
     client: Any = None
 
+    def only_if(self, large: bool) -> "Runner":
+        """This runner for a large job. In a small one, threads only queue for the GIL."""
+        return self if large or self.client else Runner()
+
     def map(
         self,
         function: Callable[[Shared, Task], Result],

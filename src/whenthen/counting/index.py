@@ -60,7 +60,7 @@ class RangeIndex:
             np.tile([np.inf, -np.inf], (count, buckets, 1)),
             np.zeros((count, buckets + 1, word_count(rows)), dtype=np.uint64),
         )
-        threads = Runner(runner.workers if runner.client is None and rows > 50_000 else 1)
+        threads = Runner(runner.workers).only_if(rows > 50_000)
         list(threads.map(self._add, vectors, range(count)))
 
     def _add(self, vectors: list[Floats], at: int) -> None:

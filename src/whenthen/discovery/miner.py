@@ -25,6 +25,7 @@ from whenthen.tasks import Runner
 
 Result = TypeVar("Result")
 TESTED = (40, 200)
+THREADED_CELLS = 120_000
 
 
 def mine(table: Table, options: MineOptions, runner: Runner, risk: float = 0.05) -> RuleSet:
@@ -53,6 +54,7 @@ def mine(table: Table, options: MineOptions, runner: Runner, risk: float = 0.05)
 def _search(
     space: Space, options: MineOptions, runner: Runner, risk: float
 ) -> list[shortlist.Entry]:
+    runner = runner.only_if(space.codes.size >= THREADED_CELLS)
     seeds = runner.map(screen.screen, space, range(len(space.targets)), "Screening targets")
     drafts = _by_target(grow, space, screen.strongest([*chain(*seeds)]), runner, "Growing rules")
     queue, repeats = shortlist.queue(space, drafts)

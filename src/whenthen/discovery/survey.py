@@ -49,7 +49,7 @@ def survey(table: Table, options: MineOptions, lags: Integers, runner: Runner) -
         notes.append(f"Searched and tested on {len(sample):,} rows spread over the log.")
     vectors, ahead = Vectors(sample), targets.horizon(sample.axis, options, lags)
     grid = Grid.of(sample.axis, max(int(lags[-1]), ahead), options.seed)
-    threads = Runner(runner.workers)
+    threads = Runner(runner.workers).only_if(len(sample) >= SAMPLE_ROWS[0] // 4)
 
     def coded(variables: list[Variable]) -> list[Feature]:
         each = threads.map(

@@ -114,7 +114,7 @@ class Recount:
             pairing = self.pairing(int(slots.lag[chosen[0]]))
             counts[chosen] = self.index.tally(pairing, batch, windows[chosen], episodes=episodes)
 
-        runner = self.runner if len(order) > size // 2 else Runner()
+        runner = self.runner.only_if(len(order) > size // 2)
         list(runner.map(count, None, tasks, "Counting rules"))
         return counts
 

@@ -42,7 +42,7 @@ def find_states(table: Table, options: LaggedOptions, least: int, runner: Runner
     """Cut every variable. Values and items seen in fewer than `least` rows are passed over."""
     variables, targets = table.variables, run.targets(table, options.target)
     cutting = _Cutting(table, options, _given_cuts(table, options), least)
-    threads = Runner(runner.workers if runner.client is None and len(table) > 20_000 else 1)
+    threads = Runner(runner.workers).only_if(len(table) > 20_000)
     conditions, bits = zip(*threads.map(_states_of, cutting, variables), strict=True)
     variable = np.repeat(np.arange(len(variables)), list(map(len, conditions)))
     return States(

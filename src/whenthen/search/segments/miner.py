@@ -23,7 +23,7 @@ from whenthen.search.segments.sample import sampled_rows
 from whenthen.search.segments.space import FEW_USES, GRID_USES, MANY_USES, Space
 from whenthen.tasks import Runner
 
-DEFAULT_RULES = 36
+DEFAULT_RULES, THREADED_ROWS = 36, 5000
 PODIUM, LEAST_FOCUS, LEAST_STANDING = 3, 0.5, 0.1
 
 
@@ -47,7 +47,7 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
             empty, notes=("A segment rule needs two columns that vary; there is no such pair.",)
         )
     search = plan(space if rows is None else space.take(rows, runner), options, len(table))
-    tried = explore(search, lags, runner)
+    tried = explore(search, lags, runner.only_if(len(table) >= THREADED_ROWS))
     kept, notes = _chosen(search, tried), []
     if rows is not None:
         kept = _on_all_rows(space, rows, kept, search.demands)
