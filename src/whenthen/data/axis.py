@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from whenthen.errors import WhenThenError
 from whenthen.rules.durations import DAY, MONTH, Duration, parse_lags
+from whenthen.rules.layout import blank
 from whenthen.rules.rule import Moment
 
 Integers = NDArray[np.int64]
@@ -133,7 +134,7 @@ class TimeAxis:
     def labels(self, rows: Integers) -> pl.Series:
         """The rows' moments as ISO text, or as row numbers; null where a row is -1."""
         if rows.max(initial=-1) < 0:
-            return pl.Series(dtype=pl.Int64 if self.wall is None else pl.String).clear(rows.size)
+            return blank(pl.Int64 if self.wall is None else pl.String, rows.size)
         distinct, position = np.unique(rows, return_inverse=True)
         if self.wall is None:
             text = pl.Series(self.ticks[distinct] + 1)

@@ -26,8 +26,9 @@ def kind_of(series: pl.Series) -> Kind:
 
 def few_values(series: pl.Series) -> list[float] | None:
     """The values of a numeric column that repeats so few that it is mined by value."""
-    samples = (series.gather_every(1 + len(series) // rows).to_list() for rows in (16, 2000))
-    if any(len({*sample} - {None}) > FEW_VALUES for sample in samples):
+    if len({*series.head(16).to_list()} - {None}) > FEW_VALUES:
+        return None
+    if series.gather_every(1 + len(series) // 2000).drop_nulls().n_unique() > FEW_VALUES:
         return None
     values = series.drop_nulls().unique().sort()
     few = len(values) <= FEW_VALUES and 2 * len(values) <= series.count()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,17 +30,27 @@ CORE: dict[str, Any] = {
 """Every set has these. Moments are ISO text, or Int64 row numbers. Details may follow."""
 
 
+def blank(dtype: Any, height: int) -> pl.Series:
+    """A column of nulls."""
+    return _null(dtype).new_from_index(0, height)
+
+
+@cache
+def _null(dtype: Any) -> pl.Series:
+    return pl.Series([None], dtype=dtype)
+
+
 def assemble(**columns: pl.Series) -> pl.DataFrame:
     """A rule frame from some columns; the other core columns are null."""
     height = max(map(len, columns.values()), default=0)
-    nulls = {
-        n: pl.Series(dtype=dtype).clear(height) for n, dtype in CORE.items() if n not in columns
-    }
+    nulls = {name: blank(dtype, height) for name, dtype in CORE.items() if name not in columns}
     return pl.DataFrame(dict.fromkeys(CORE) | nulls | columns)
 
 
 def counts_column(counts: NDArray[Any], known: NDArray[np.bool_] | None = None) -> pl.Series:
     """Structs of counts from an array of shape (rules, 5 or more); null where not `known`."""
+    if known is not None and not known.any():
+        return blank(COUNTS, len(counts))
     fields = {name: counts[:, at].astype(np.int64) for at, name in enumerate(Counts._fields)}
     column = pl.DataFrame(fields).to_struct("counts")
     return (

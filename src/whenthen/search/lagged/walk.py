@@ -133,6 +133,7 @@ def walk(items: Items, limits: Thresholds, stack: Stack, budget: int, found: Int
     state, path, nodes, candidates, cursor, rest, patterns = stack
     words = (items.pairs + 63) >> 6
     pieces = PIECES if words >= 32 * PIECES else 1
+    length = (words + pieces - 1) // pieces
     while state[DEPTH] >= 0 and state[COUNTED] < budget:
         if state[FOUND] + len(items.bits) > len(found):
             return
@@ -155,9 +156,9 @@ def walk(items: Items, limits: Thresholds, stack: Stack, budget: int, found: Int
         fewest = count_both(nodes[when_size - 1][items.margin :], items.seen[-1][items.margin :])
         confident = -(-fewest * limits.confidence_top // limits.confidence_bottom)
         for piece in range(pieces - 1, 0, -1):
-            stretch = node[words * piece // pieces : words * (piece + 1) // pieces]
+            stretch = node[piece * length : min(words, (piece + 1) * length)]
             rest[piece] = rest[piece + 1] + count_both(stretch, stretch)
-        growing = size < limits.most_size
+        growing, head = size < limits.most_size, node[:words]
         kept = when_kept = 0
         for sibling in range(here + 1, siblings):
             item = candidates[depth, sibling, 0]
@@ -175,8 +176,10 @@ def walk(items: Items, limits: Thresholds, stack: Stack, budget: int, found: Int
                 continue
             state[COUNTED] += 1
             bits, count = items.bits[item], np.int64(0)
-            for piece in range(pieces):
-                low, high = words * piece // pieces, words * (piece + 1) // pieces
+            if pieces == 1:
+                count += count_both(head, bits)
+            for piece in range(pieces if pieces > 1 else 0):
+                low, high = piece * length, min(words, (piece + 1) * length)
                 count += count_both(node[low:high], bits[low:high])
                 if count + rest[piece + 1] < needed:
                     break
