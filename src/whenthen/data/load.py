@@ -173,6 +173,7 @@ def _on_axis(
     cells = pl.DataFrame([series for series in frame if series.name not in form.columns])
     if not cells.width:
         raise WhenThenError("The data has a time and nothing else. Check --time and --separator.")
+    noted = len(notes)
     timed = in_order(cells, form, stamps, options.timezone, notes)
     if entity is None and earlier.long is not None and earlier.long.entity in cells:
         entity = earlier.long.entity
@@ -183,6 +184,9 @@ def _on_axis(
     if long and earlier.long and {earlier.long.entity, *earlier.long.values} <= {*cells.columns}:
         long = earlier.long if long.entity == earlier.long.entity else long
     if long is not None:
+        if stamps.offsets is None:  # Only now can a repeated hour be told from a shared time.
+            del notes[noted:]
+            timed = in_order(cells, form, stamps, options.timezone, notes, long.entity)
         timed, step = widen(timed, long, step, notes)
     elif step is not None:
         timed = resample(timed, step)

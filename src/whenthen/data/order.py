@@ -36,9 +36,17 @@ class Timed:
 
 
 def in_order(
-    frame: pl.DataFrame, form: TimeForm, found: Stamps, zone: str | None, notes: list[str]
+    frame: pl.DataFrame,
+    form: TimeForm,
+    found: Stamps,
+    zone: str | None,
+    notes: list[str],
+    entity: str | None = None,
 ) -> Timed:
-    """The rows that have a time, earliest first. Rows of one time keep their order."""
+    """The rows that have a time, earliest first. Rows of one time keep their order.
+
+    In a long table, a time comes twice only if it does so for one `entity`.
+    """
     wall, offsets = found.wall, found.offsets
     if wall.has_nulls():
         kept = wall.is_not_null()
@@ -61,12 +69,15 @@ def in_order(
         notes.append("The rows were not in time order, and have been sorted.")
     elif falls > rises:
         notes.append("The newest row came first; the order has been reversed.")
+    keys = None
+    if entity is not None:
+        keys = timed.frame[entity].hash().to_numpy().view(np.int64)
     if zone is not None and form.format != "steps":
         in_utc = form.format in ("s", "ms", "us", "ns") and len(form.parts) == 1
         known = np.zeros(len(frame), np.int64) if in_utc else timed.offsets
-        timed = _timed(timed.frame, *in_zone(timed.wall, known, zone))
+        timed = _timed(timed.frame, *in_zone(timed.wall, known, zone, keys))
     elif timed.offsets is None:
-        elapsed, changes = elapsed_time(timed.wall)
+        elapsed, changes = elapsed_time(timed.wall, keys)
         if changes:
             timed = Timed(timed.frame, timed.wall, None, elapsed)
             notes.append(

@@ -12,8 +12,13 @@ HOUR = 3600 * SECOND
 _CHANGING_MONTHS = (3, 4, 9, 10, 11)
 
 
-def in_zone(wall: Integers, offsets: Integers | None, zone: str) -> tuple[Integers, Integers]:
-    """Local times and offsets in a named zone. Of a time that comes twice, the first is earlier."""
+def in_zone(
+    wall: Integers, offsets: Integers | None, zone: str, keys: Integers | None = None
+) -> tuple[Integers, Integers]:
+    """Local times and offsets in a named zone. Of a time that comes twice, the first is earlier.
+
+    `keys` number the entities of a long table, each of which passes through the times by itself.
+    """
     try:
         if offsets is None:
             naive = pl.Series(wall).cast(pl.Datetime("us"))
@@ -39,44 +44,58 @@ def in_zone(wall: Integers, offsets: Integers | None, zone: str) -> tuple[Intege
     twice = np.flatnonzero(instants != late.to_numpy())
     for day in np.unique(wall[twice] // (24 * HOUR)):
         rows = twice[wall[twice] // (24 * HOUR) == day]
-        again = rows[_second_pass(wall[rows])]
+        again = _second_pass(wall, rows, keys)
         instants[again] = late.to_numpy()[again]
     return wall, (wall - instants) // SECOND
 
 
-def elapsed_time(wall: Integers) -> tuple[Integers, int]:
+def elapsed_time(wall: Integers, keys: Integers | None = None) -> tuple[Integers, int]:
     """True time for a zoneless clock, and how many times that clock went back.
 
     A change is one hour of a weekend night, in spring or autumn, that the rows pass through twice
     while the hours around it come once. A log that shows one is known to keep summer time, so its
-    skipped hours in the other season are closed too.
+    skipped hours in the other season are closed too. `keys` are as for `in_zone`.
     """
-    moves = np.diff(wall)
-    stalls = wall[1:][moves <= 0]
+    runs = [wall[rows] for rows in _by_key(np.arange(len(wall)), keys)]
+    stalls = np.concatenate([run[1:][np.diff(run) <= 0] for run in runs])
     hours = np.unique(stalls // HOUR)
     lone = ~np.isin(hours - 1, hours) & ~np.isin(hours + 1, hours)
     elapsed, changes = wall.copy(), []
     for hour in hours[lone & _may_change(hours)]:
         rows = np.flatnonzero(wall // HOUR == hour)
-        again = rows[_second_pass(wall[rows])]
+        again = _second_pass(wall, rows, keys)
         if len(rows) <= 3 * len(again) <= 2 * len(rows):
             elapsed[again] += HOUR
             elapsed[wall >= (hour + 1) * HOUR] += HOUR
             changes.append(hour)
     if changes:
-        step = np.median(moves[moves > 0]) if (moves > 0).any() else 0
+        times = np.unique(wall)
+        moves = np.diff(times)
+        step = np.median(moves) if len(moves) else 0
         for row in np.flatnonzero(np.abs(moves - HOUR - step) < step / 2):
-            skipped = (wall[row + 1 : row + 2] - 1 + SECOND) // HOUR - 1
+            skipped = (times[row + 1 : row + 2] - 1 + SECOND) // HOUR - 1
             weeks = (skipped[0] - changes[0]) / (24 * 7) % 52.18
             if _may_change(skipped)[0] and 15 < weeks < 37:
-                elapsed[wall > wall[row]] -= HOUR
+                elapsed[wall > times[row]] -= HOUR
     return elapsed, len(changes)
 
 
-def _second_pass(wall: Integers) -> NDArray[np.bool_]:
-    """Which rows of a repeated hour came second, whether in their true order or sorted."""
-    again = np.append(False, wall[1:] <= np.maximum.accumulate(wall)[:-1])
-    return np.logical_or.accumulate(again) if (np.diff(wall) < 0).any() else again
+def _by_key(rows: Integers, keys: Integers | None) -> list[Integers]:
+    if keys is None:
+        return [rows]
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(keys[rows])) + 1)
+
+
+def _second_pass(wall: Integers, rows: Integers, keys: Integers | None) -> Integers:
+    """The rows of a repeated hour that came second, whether in their true order or sorted."""
+    found = []
+    for own in _by_key(rows, keys):
+        moves = np.diff(wall[own])
+        found.append(
+            own[1:][np.logical_or.accumulate(moves < 0) if (moves < 0).any() else moves == 0]
+        )
+    return np.concatenate(found)
 
 
 def _may_change(hours: Integers) -> NDArray[np.bool_]:
