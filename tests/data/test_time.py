@@ -42,6 +42,7 @@ def serial(moment):
         ("when", "%Y-%m-%d_%H-%M-%S"),
         ("when", "%H:%M %d/%m/%Y"),
         ("timestamp", "%Y%m%d%H%M"),
+        ("YYYYMMDD;HH;MM", "%Y%m%d;%H;%M"),
         ("Date;Time", "%d/%m/%Y;%H.%M.%S"),
         ("Uhr;Tag", "%H:%M;%d.%m.%Y"),
         ("date;time", "%Y%m%d;%H%M"),
@@ -212,3 +213,37 @@ def test_resampling_holds_changes_but_leaves_outages(read):
     assert moments(table) == TIMES[:21:2] + TIMES[30:50:2]
     with pytest.raises(WhenThenError, match="longer --resample"):
         read(log(TIMES), resample="1us")
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Oslo"])
+@pytest.mark.parametrize("minutes", [15, 60])
+@pytest.mark.parametrize("order", ["time", "tag", "clock", "newest first"])
+def test_a_long_table_loses_no_row_when_the_clock_goes_back(read, zone, minutes, order):
+    start = datetime(2024, 10, 26, 18, tzinfo=UTC)
+    instants = [start + timedelta(minutes=minutes * n) for n in range(60)]
+    rows = [
+        (f"{instant.astimezone(ZoneInfo('Europe/Oslo')):%F %T}", tag, str(n * n))
+        for n, instant in enumerate(instants)
+        for tag in "abc"
+    ]
+    rows = {
+        "time": rows,
+        "tag": sorted(rows, key=lambda row: row[1]),
+        "clock": sorted(rows, key=lambda row: row[0]),
+        "newest first": rows[::-1],
+    }[order]
+    table = read("time,tag,value\n" + "\n".join(map(",".join, rows)), timezone=zone)
+    assert table.frame.rows() == [(n * n,) * 3 for n in range(60)]
+    assert table.axis.regular
+
+
+@pytest.mark.parametrize("head", ["MESS_DATUM", "observed"])
+def test_a_date_and_hour_in_one_number_is_no_unix_time(read, head):
+    hours = [datetime(2024, 1, 25) + timedelta(hours=n) for n in range(100)]
+    assert moments(read(log((f"{hour:%Y%m%d%H}" for hour in hours), head))) == hours
+
+
+def test_a_second_time_written_as_a_number_is_not_mined(read):
+    stamps = (f"{t:%Y%m%d%H%M};{t + timedelta(minutes=45):%Y%m%d%H%M}" for t in TIMES)
+    table = read(log(stamps, "TIMESTAMP_START;TIMESTAMP_END"))
+    assert (moments(table), table.columns) == (TIMES, ["x"])

@@ -10,7 +10,7 @@ def _words(text: str) -> frozenset[str]:
 
 TIME_WORDS = _words(
     "time times date dates datetime timestamp stamp ts t dt epoch unix unixtime posix elapsed utc "
-    "when created updated logged recorded "
+    "when created updated logged recorded yyyymmdd "
     "datum zeit uhrzeit zeitstempel fecha hora heure temps tid dato tijd czas время дата"
 )
 DATE_WORDS = _words("date dates datetime datum dato fecha excel serial")

@@ -27,13 +27,13 @@ def number_format(name: str, values: Floats, *, first: bool, named: bool) -> str
     step = float(np.median(gaps)) if len(gaps) else 0.0
     steady = len(gaps) > 3 and bool(np.mean(np.abs(gaps - step) <= step / 20) >= 0.6)
     dated = sure and bool(words & DATE_WORDS)
-    if (sure or (first and steady)) and re.fullmatch(_COMPACT_DATE, f"{middle:.0f}"):
+    hinted = steady or bool(words & TIME_WORDS and len(gaps))
+    if (sure or hinted) and re.fullmatch(_COMPACT_DATE, f"{middle:.0f}"):
         monthly = middle < 1e7
         if not monthly and _all_dates(values):
             return "ymd"
         if monthly and (named or dated):
             return "%Y%m"
-    hinted = steady or bool(words & TIME_WORDS and len(gaps))
     for power, unit in enumerate(("s", "ms", "us", "ns")):
         seconds = middle / 1000**power
         if (sure and 3e8 < seconds < 4.2e9) or (hinted and 6e8 < seconds < 2.6e9):

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from whenthen.data.cells import to_numbers
-from whenthen.data.time_columns import shape_of
+from whenthen.data.names import TIME_WORDS, words_of
+from whenthen.data.time_columns import HEAD, shape_of
+from whenthen.data.time_numbers import number_format
 
 EMPTY = "empty"
 CONSTANT = "constant"
@@ -31,7 +33,9 @@ def why_unusable(series: pl.Series) -> str | None:
         first, last = series[0], series[-1]
         if (first is None or last is None or first == last) and series.min() == series.max():
             return CONSTANT
-        return COUNTER if counts_rows(series) else None
+        if counts_rows(series):
+            return COUNTER
+        return TIME if _stamps_rows(series) else None
     if isinstance(series.dtype, pl.List):
         return None if series.list.len().sum() else EMPTY
     if 1 < len(set(series.head(100).to_list()) - {None}) <= 10 and present == len(series):
@@ -42,6 +46,16 @@ def why_unusable(series: pl.Series) -> str | None:
     if series.dtype == pl.String and shape_of(series) in ("date", "clock") and values > 24:
         return TIME
     return FREE_TEXT if values > max(50, present // 2) else None
+
+
+def _stamps_rows(numbers: pl.Series) -> bool:
+    """Whether numbers are named as a time and are Unix times or dates such as 202401311000."""
+    if not TIME_WORDS.intersection(words_of(numbers.name)):
+        return False
+    values = numbers.drop_nulls().head(HEAD).to_numpy()
+    return bool(
+        values.min() > 1e7 and number_format(numbers.name, values, first=False, named=False)
+    )
 
 
 def counts_rows(cells: pl.Series) -> bool:
