@@ -172,6 +172,9 @@ def _ragged_rows(text: bytes, separator: str, header: Header) -> Iterator[list[s
             raise WhenThenError(
                 f"A quote in the row {shown!r} takes in the next rows. Close or remove it."
             )
+        if len(row) != width and header.is_remark(row):
+            yield [row[0], *[None] * (width - 1)]  # It is left out later, as having no time.
+            continue
         shifted = separator == " " and len(row) < width and at < len(rows)
         if shifted or any(cell.strip() for cell in row[width:]):
             raise WhenThenError(

@@ -27,13 +27,19 @@ _UNIT = re.compile(
 @dataclass(frozen=True)
 class Header:
     """`first` is the first row of data, `labels` the rows above it that the file may repeat, and
-    `numeric` says of each column whether the sample shows numbers in it."""
+    `numeric` says of each column whether the sample shows numbers in it. `timed` says that the
+    first column holds times."""
 
     first: int
     names: list[str]
     numeric: list[bool]
     labels: list[Row]
     notes: list[str]
+    timed: bool = False
+
+    def is_remark(self, row: Row) -> bool:
+        """Whether a row has words where its time should be, as a footer has."""
+        return self.timed and bool(row) and _kind(row[0].strip()) == "word"
 
 
 def find_header(sample: Sequence[Row], *, spaced: bool = False) -> Header:
@@ -66,7 +72,8 @@ def find_header(sample: Sequence[Row], *, spaced: bool = False) -> Header:
     width = max(width, len(names), 0 if names else lengths[-1])
     numeric = [kind == "number" for kind in kinds] + [False] * (width - len(kinds))
     labels: list[Row] = [row for row in rows[:first] if any(row)]
-    return Header(first, distinct(names + [""] * (width - len(names))), numeric, labels, notes)
+    names = distinct(names + [""] * (width - len(names)))
+    return Header(first, names, numeric, labels, notes, kinds[:1] == ["time"])
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -145,7 +152,8 @@ def _first_data_row(rows: Sequence[Row], kinds: Sequence[str | None]) -> int:
         enough = min(fullest, max(2, fullest - 1))
         return next((at + 1 for at, row in enumerate(rows) if _filled(row) >= enough), 0)
     first, fullest, doubtful = None, 0, False
-    for at, row in enumerate(rows):
+    end = next((at for at in range(len(rows), 0, -1) if _is_data(rows[at - 1], kinds)), 0)
+    for at, row in enumerate(rows[:end]):  # Words below the last data are a footer.
         filled = _filled(row)
         if first is None and _is_data(row, kinds):
             first, fullest, doubtful = at, filled, _has_word(row, kinds)

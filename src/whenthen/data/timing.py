@@ -154,7 +154,10 @@ def _check_read(frame: pl.DataFrame, form: TimeForm, found: Stamps) -> None:
     failed = found.wall.is_null()
     for name in form.columns:
         failed &= frame[name].is_not_null()
-    if not found.wall.count() or failed.sum() > max(3, math.ceil(MOST_UNREAD * len(frame))):
+    wordy = frame[form.columns[0]].filter(failed).cast(pl.String).str.contains(r"^\D*$").sum()
+    # A footer's words, such as "Total", do not show that the format is wrong.
+    wrong = failed.sum() - min(wordy, found.wall.count())
+    if not found.wall.count() or wrong > max(3, math.ceil(MOST_UNREAD * len(frame))):
         raise _unreadable(frame, form.columns, failed.arg_max() or 0, int(failed.sum()))
 
 
