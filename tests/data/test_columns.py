@@ -107,3 +107,13 @@ def test_a_column_tested_by_range_is_numeric_though_mostly_words():
     cells = pl.DataFrame({"x": ["off", "off", "off", "2"]})
     table = load(cells, ReadOptions(), needs=[Condition("x", ge=1)])
     assert table.frame["x"].to_list() == [None, None, None, 2]
+
+
+def test_numbers_that_share_a_unit_are_numbers(read):
+    rows = [f"{n * n},5 m³/h;{n % 2} kW;{n + 1} {'kW' if n % 2 else 'W'}" for n in range(20)]
+    table = read("flow;level;power\n" + "\n".join(rows))
+    assert table.frame["flow"].to_list() == [n * n + 0.5 for n in range(20)]
+    assert table.frame.row(1)[1:] == ("1 kW", "2 kW")
+    assert any("power: its units differ" in note for note in table.notes)
+    again = read("flow;level\n3,5 m³/h;1 kW\n4 m³/h;0 kW\n", saved=table.preparation)
+    assert again.frame["flow"].to_list() == [3.5, 4]

@@ -25,6 +25,7 @@ _NUMBER = re.compile(
     r"(?:[.,]\d*)?|[.,]\d+|inf)(?:e[-+]?\d+)?\s?(?:[%$€£¥]|°\s?[CF]?)?"
 )
 _OWED = r"^\(([^-].*)\)$|^([^-].*)-$"  # Accountants write -5 as (5) or 5-.
+_UNIT = r"([0-9])\s([^\s0-9]\S{0,9})\s*$"
 _EITHER = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 _BLANKS = " \t\r\n\0\xa0\u200b\ufeff"
 
@@ -109,6 +110,22 @@ def _dressed_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     return cells.to_frame().select(bare).select(number).to_series()
 
 
+def without_unit(cells: pl.Series) -> pl.Series:
+    """Text such as "5 kW" as its number. Where units differ, as W and kW do, it stays as it is.
+
+    >>> without_unit(pl.Series(["5 kW", "NA", "0,5 kW"])).to_list()
+    ['5', 'NA', '0,5']
+    """
+    units = cells.str.extract(_UNIT, 2).drop_nulls()
+    return cells.str.replace(_UNIT, "${1}") if units.n_unique() == 1 else cells
+
+
+def has_unit(cell: str) -> bool:
+    """Whether a cell is a number, a space and a unit."""
+    found = re.search(_UNIT, cell)
+    return found is not None and is_number(cell[: found.end(1)])
+
+
 def stray_words(cells: pl.Series, numbers: pl.Series, missing: Collection[str]) -> pl.Series:
     """The cells that are neither numbers nor known to mean missing."""
     if cells.dtype != pl.String or numbers.null_count() == cells.null_count():
@@ -180,4 +197,8 @@ def convert(cells: pl.Series, form: Form, missing: Collection[str]) -> pl.Series
         return to_labels(cells, missing)
     if form == "boolean":
         return to_booleans(cells)
-    return to_numbers(cells, "," if form == "comma number" else ".")
+    decimal = "," if form == "comma number" else "."
+    numbers = to_numbers(cells, decimal)
+    if cells.dtype == pl.String and cells.count() > numbers.count() == 0:
+        return to_numbers(without_unit(cells), decimal)
+    return numbers

@@ -10,13 +10,16 @@ from whenthen.data.cells import (
     Form,
     convert,
     has_comma_numbers,
+    has_unit,
     holds_numbers,
     is_number,
     mark_shown,
     sample_of,
     stray_words,
     to_labels,
+    without_unit,
 )
+from whenthen.data.spellings import is_clock, is_date
 from whenthen.data.summary import counted
 from whenthen.errors import WhenThenError
 
@@ -43,6 +46,14 @@ def type_columns(
     """Each column in its proper type, and the form in which it was written."""
     columns = [_plain(series) for series in frame]
     samples = {s.name: sample_of(s) for s in columns if s.dtype == pl.String}
+    for at, cells in enumerate(columns):
+        if _measured_in_units(cells, samples.get(cells.name, []), hints):
+            columns[at] = without_unit(cells)
+            samples[cells.name] = sample_of(columns[at])
+            if columns[at] is cells:
+                notes.append(
+                    f"{cells.name}: its units differ, so it is text. Export plain numbers."
+                )
     marks = {name: mark_shown(samples[name]) for name in samples if name not in hints.items}
     shown = set(marks.values()) - {None}
     typed, forms = [], {}
@@ -72,6 +83,16 @@ def _plain(series: pl.Series) -> pl.Series:
     if dtype in (pl.Object, pl.Binary):
         return pl.Series(series.name, [None if v is None else str(v) for v in series], pl.String)
     return series.cast(pl.String)
+
+
+def _measured_in_units(cells: pl.Series, sample: list[str], hints: Hints) -> bool:
+    """Whether text such as "5 kW" gives readings, and not a few levels."""
+    earlier = hints.earlier.get(cells.name, "")
+    if cells.name in hints.items or 2 * sum(map(has_unit, sample[:9])) <= len(sample[:9]):
+        return False
+    if cells.name in hints.numeric or earlier:
+        return cells.name in hints.numeric or earlier.endswith("number")
+    return cells.n_unique() > 10 and not is_date(sample[0]) and not is_clock(sample[0])
 
 
 def _basket_form(cells: pl.Series, hints: Hints) -> Form:
