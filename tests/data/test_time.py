@@ -47,6 +47,9 @@ def serial(moment):
         ("Uhr;Tag", "%H:%M;%d.%m.%Y"),
         ("date;time", "%Y%m%d;%H%M"),
         ("date;time", "%Y-%m-%d 00:00:00;%I:%M %p"),
+        ("date;time", "%Y-%m-%d 00:00:00;1899-12-30 %H:%M:%S"),
+        ("date;time", "%Y-%m-%d;%H:%M-%H:59"),
+        ("date;time", "%Y-%m-%d;%H:%M - %H:59"),
         ("date;hour;minute", "%Y-%m-%d;%H;%M"),
         ("#YY;MM;DD;hh;mm", "%Y;%m;%d;%H;%M"),
         ("Year;Month;Day;Time", "%Y;%b;%d;%H:%M"),
@@ -247,3 +250,18 @@ def test_a_second_time_written_as_a_number_is_not_mined(read):
     stamps = (f"{t:%Y%m%d%H%M};{t + timedelta(minutes=45):%Y%m%d%H%M}" for t in TIMES)
     table = read(log(stamps, "TIMESTAMP_START;TIMESTAMP_END"))
     assert (moments(table), table.columns) == (TIMES, ["x"])
+
+
+@pytest.mark.parametrize("halves", [("a", "p"), ("a. m.", "p. m.")])
+def test_short_and_spaced_halves_of_the_day(read, halves):
+    stamps = (f"{moment:%Y-%m-%d;%I:%M} {halves[moment.hour // 12]}" for moment in TIMES)
+    assert moments(read(log(stamps, "date;time"))) == TIMES
+
+
+@pytest.mark.parametrize("in_days", [False, True])
+def test_time_since_the_start_may_pass_a_day(read, in_days):
+    hours = [*range(30), *range(60, 120)]
+    stamps = (f"{h // 24} days {h % 24:02}:30:00" if in_days else f"{h}:30:00" for h in hours)
+    assert moments(read(log(stamps, "elapsed"))) == [
+        EPOCH + timedelta(hours=h + 0.5) for h in hours
+    ]

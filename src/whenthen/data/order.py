@@ -10,7 +10,7 @@ from whenthen.data.stamps import Stamps
 from whenthen.data.summary import counted
 from whenthen.data.times import TimeForm
 from whenthen.data.usable import counts_rows
-from whenthen.data.zones import elapsed_time, in_zone
+from whenthen.data.zones import HOUR, elapsed_time, in_zone
 from whenthen.errors import WhenThenError
 from whenthen.rules.durations import DAY
 
@@ -57,7 +57,7 @@ def in_order(
     if zone is None and timed.rises:
         return timed
     moves = np.diff(timed.elapsed)
-    if list(form.parts) == ["clock"]:
+    if list(form.parts) == ["clock"] and timed.wall.max() < 25 * HOUR:  # Or it counts the days.
         days = np.append(0, np.cumsum(-np.round(moves / (DAY * SECOND)).astype(np.int64)))
         timed = _timed(frame, timed.wall + (days - days.min()) * DAY * SECOND, timed.offsets)
         moves = np.diff(timed.elapsed)

@@ -31,10 +31,14 @@ _MONTHS = {
 _NAME = f"(?:{'|'.join(_MONTHS)})[a-zéû]{{0,7}}"
 CLOCK = (
     r"(?P<hour>[0-9]{1,2})(?:[:.h](?P<minute>[0-9]{2})(?:[:.](?P<second>[0-9]{2})"
-    r"(?:[.,:](?P<fraction>[0-9]{1,9}))?)?)? ?(?P<half>[ap]\.?m\.?)?"
+    r"(?:[.,:](?P<fraction>[0-9]{1,9}))?)?)? ?(?P<half>[ap]\.? ?m\.?|[ap]\b)?"
     r" ?(?P<zone>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<east>[0-9]{1,2}):?(?P<east_minutes>[0-9]{2})?)?"
     r"(?: ?(?:[a-z]{1,3}[sde]t|[\[(][a-z_/ ]+[\])]))?"
 )
+# A database gives a time of day as one on its day zero, at the end of 1899.
+DAY_ZERO = r"^(?:1899-12-3[01][t ]|[0-9./]{6}1899 )"
+UNTIL = r" ?[-\u2013] ?([0-9]{1,2}:[0-9:]+)$"
+ELAPSED = r"^(?:([0-9]{1,5}) days?,? )?([0-9]{1,6})(:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?)$"
 STAMP = (
     rf"^(?P<a>[0-9]{{1,4}}|{_NAME})[-/., ]+(?P<b>[0-9]{{1,4}}|{_NAME})"
     rf"(?:[-/., ]+(?P<c>[0-9]{{4}}|[0-9]{{1,2}})\.?(?:[t_ ,-]+(?:at )?{CLOCK})?)?$"
@@ -106,8 +110,12 @@ def is_date(cell: str) -> bool:
 
 def is_clock(cell: str) -> bool:
     """Whether a cell is a time of day alone. 18.00 is not: it is a number."""
-    match = re.fullmatch(CLOCK, cell.lower()) if cell[:1].isdigit() else None
-    return bool(match and (match["second"] or match["half"] or (match["minute"] and ":" in cell)))
+    if not cell[:1].isdigit():
+        return False
+    cell = re.sub(f"{DAY_ZERO}|{UNTIL}", "", cell.lower())
+    if match := re.fullmatch(CLOCK, cell):
+        return bool(match["second"] or "m" in (match["half"] or "") or ":" in cell)
+    return bool(re.match(ELAPSED, cell))
 
 
 def month_number(name: str) -> int | None:

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 import polars as pl
 
 from whenthen.data.axis import SECOND
-from whenthen.data.spellings import CLOCK, REWRITES, STAMP, month_number, plain_formats
+from whenthen.data.spellings import (
+    CLOCK,
+    DAY_ZERO,
+    ELAPSED,
+    REWRITES,
+    STAMP,
+    UNTIL,
+    month_number,
+    plain_formats,
+)
 from whenthen.errors import WhenThenError
 from whenthen.rules.durations import DAY
 
@@ -84,9 +93,18 @@ def from_text(cells: pl.Series, order: str) -> Stamps:
 
 
 def from_clock(cells: pl.Series) -> Stamps:
-    """The stamps of times of day, on the first day of 1970."""
+    """The stamps of times of day, or of time since the start, from the first day of 1970."""
     text = cells.str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
-    fields = _fields(text, f"^{CLOCK}$")
+    if text.str.extract(UNTIL).head(500).n_unique() > 3:  # Ends of intervals, not a zone's offsets.
+        text = text.str.replace(UNTIL, "")
+    fields = _fields(text.str.replace(DAY_ZERO, ""), f"^{CLOCK}$")
+    if (fields["hour"].cast(pl.Int64).fill_null(25) > 24).any():
+        long = _fields(text, ELAPSED)
+        days, hours = (long[part].cast(pl.Int64) for part in "12")
+        within_hour = _fields(("0" + long["3"]).fill_null(text), f"^{CLOCK}$")
+        if hours.count():
+            start = (days.fill_null(0) * 24 + hours.fill_null(0)) * (3600 * SECOND)
+            return _stamps(within_hour, _whole("hour") * 0 + start)
     return _stamps(fields, _whole("hour") * 0)
 
 

@@ -156,7 +156,7 @@ def _check_read(frame: pl.DataFrame, form: TimeForm, found: Stamps) -> None:
         failed &= frame[name].is_not_null()
     wordy = frame[form.columns[0]].filter(failed).cast(pl.String).str.contains(r"^\D*$").sum()
     # A footer's words, such as "Total", do not show that the format is wrong.
-    wrong = failed.sum() - min(wordy, found.wall.count())
+    wrong = int(failed.sum()) - min(int(wordy), found.wall.count())
     if not found.wall.count() or wrong > max(3, math.ceil(MOST_UNREAD * len(frame))):
         raise _unreadable(frame, form.columns, failed.arg_max() or 0, int(failed.sum()))
 
