@@ -292,3 +292,26 @@ def test_summary(read):
     heat, mode, flow = describe(table)["columns"]
     assert (heat["kind"], heat["min"], heat["max"]) == ("number", -3.25, 1234.5)
     assert (mode["kind"], flow["kind"], flow["reason"]) == ("category", "ignored", "dropped")
+
+
+@pytest.mark.parametrize("array", [False, True])
+def test_wide_json_keeps_its_column_order(read, array):
+    names = [f"{letter}{n}" for n in range(20) for letter in "za"]
+    records = [dict.fromkeys(names, n) | {"in": dict.fromkeys(names, n)} for n in range(3)]
+    table = read(json.dumps(records) if array else "\n".join(map(json.dumps, records)))
+    assert table.frame.columns == names + [f"in.{name}" for name in names]
+
+
+@pytest.mark.parametrize("unit", ["Y", "Q", "M", "D", "h", "15min"])
+def test_pandas_periods_in_parquet(read, unit):
+    pytest.importorskip("pyarrow")
+    periods = pd.period_range("2001-01-01", periods=6, freq=unit)
+    table = read(pd.DataFrame(COLUMNS, index=periods).to_parquet())
+    assert [table.axis.moment(row) for row in range(6)] == list(periods.to_timestamp())
+
+
+def test_an_arrow_table_at_a_fixed_offset():
+    arrow = pytest.importorskip("pyarrow")
+    times = [moment.replace(tzinfo=timezone(timedelta(hours=5.5))) for moment in TIMES]
+    table = load(arrow.table({"time": times, **COLUMNS}), ReadOptions())
+    assert table.axis.moment(0).isoformat() == "2024-01-31T22:00:00+05:30"

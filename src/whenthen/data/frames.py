@@ -1,5 +1,6 @@
 """pandas, Polars and Arrow tables to one Polars frame."""
 
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +10,18 @@ import polars as pl
 
 from whenthen.data.header import distinct
 from whenthen.errors import WhenThenError
+
+_PERIODS = {
+    "Y": "Y",
+    "A": "Y",
+    "Q": "3M",
+    "M": "M",
+    "D": "D",
+    "h": "h",
+    "H": "h",
+    "min": "m",
+    "s": "s",
+}
 
 
 def to_polars(data: Any) -> pl.DataFrame:
@@ -22,13 +35,36 @@ def to_polars(data: Any) -> pl.DataFrame:
         return _from_pandas(data.to_frame() if data.ndim == 1 else data)
     if isinstance(data, Mapping) or hasattr(data, "__arrow_c_stream__"):
         try:
-            return pl.DataFrame(data)
-        except (TypeError, ValueError) as error:
+            return pl.DataFrame(_without_fixed_zones(data))
+        except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
             raise WhenThenError(f"The data is not a table: {error}") from None
     raise WhenThenError(
         "The data must be a path, a list of paths, a pandas or Polars frame or an Arrow table; "
         f"got {type(data).__name__}."
     )
+
+
+def from_extension(series: pl.Series) -> pl.Series:
+    """A column of an Arrow extension type as what it stores; pandas' periods as their starts."""
+    dtype = series.dtype
+    if not isinstance(dtype, pl.BaseExtension):
+        return series
+    stored = series.ext.storage()
+    if dtype.ext_name() != "pandas.period":
+        return stored
+    unit = re.search(r'"freq": ?"[0-9]*(\w+)(?:-DEC)?"', dtype.ext_metadata() or "")
+    if unit is None or unit[1] not in _PERIODS:
+        raise WhenThenError(f"Turn the periods in {series.name!r} to times, with to_timestamp().")
+    starts = stored.fill_null(0).to_numpy().astype(f"M8[{_PERIODS[unit[1]]}]").astype("M8[us]")
+    return pl.Series(series.name, starts).set(stored.is_null(), None)
+
+
+def _without_fixed_zones(data: Any) -> Any:
+    """An Arrow table with its times at an offset such as +05:30 as text: Polars refuses them."""
+    for at, field in enumerate(data.schema if hasattr(data, "set_column") else ()):
+        if (getattr(field.type, "tz", None) or "").startswith(("+", "-")):
+            data = data.set_column(at, field.name, data.column(at).cast("string"))
+    return data
 
 
 def _from_pandas(data: Any) -> pl.DataFrame:

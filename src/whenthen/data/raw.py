@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from whenthen.data import limits, streams
-from whenthen.data.delimited import read_delimited, stack
-from whenthen.data.frames import to_polars
+from whenthen.data.delimited import SAMPLE_BYTES, read_delimited, stack
+from whenthen.data.frames import from_extension, to_polars
 from whenthen.data.header import distinct, is_pattern, is_unnamed
 from whenthen.errors import WhenThenError
 from whenthen.options import ReadOptions, flag
@@ -122,18 +122,35 @@ def _read_stream(stream: BinaryIO, path: str, options: ReadOptions) -> Raw:
 
 
 def _read_json(blocks: Iterator[bytes], *, array: bool) -> pl.DataFrame:
+    first = next(blocks)
+    blocks = chain([first], blocks)
     if array:
-        return _flat(pl.read_json(b"".join(blocks), infer_schema_length=None))
-    return stack([_flat(pl.read_ndjson(block, infer_schema_length=None)) for block in blocks])
+        parts = [pl.read_json(b"".join(blocks), infer_schema_length=None)]
+    else:
+        parts = [pl.read_ndjson(block, infer_schema_length=None) for block in blocks]
+    return _as_written(stack([_flat(part) for part in parts]), first)
+
+
+def _as_written(frame: pl.DataFrame, text: bytes) -> pl.DataFrame:
+    """The columns in the order of their keys. Polars shuffles those of a record with over 32."""
+    keys = re.findall(rb'"((?:[^"\\]|\\.)*)"\s*(:?)', text[:SAMPLE_BYTES])
+    names = dict.fromkeys(key.decode(errors="replace") for key, colon in keys if colon)
+    places = {name: at for at, name in enumerate(names)}
+
+    def place(name: str) -> tuple[list[int], str]:
+        path = [name] if name in places else name.split(".")
+        return [places.get(key, len(places)) for key in path], name
+
+    return frame[sorted(frame.columns, key=place)]
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     """Nested records as columns of their own, named parent.child."""
     plain = all(name and not is_pattern(name) for name in frame.columns)
-    if plain and not any(isinstance(dtype, pl.Struct) for dtype in frame.dtypes):
+    if plain and not any(isinstance(d, pl.Struct | pl.BaseExtension) for d in frame.dtypes):
         return frame
     columns = []
-    for series in frame:
+    for series in map(from_extension, frame):
         if isinstance(series.dtype, pl.Struct):
             columns += [f.alias(f"{series.name}.{f.name}") for f in _flat(series.struct.unnest())]
         else:
