@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from html import unescape
 
 import numpy as np
@@ -84,3 +85,12 @@ def test_a_million_rows_and_ten_thousand_rules_stay_under_five_megabytes(tmp_pat
     assert "first 10,000 of 10,001 rules" in said
     assert re.search(r"Only the first \d+ rules have charts", said)
     assert "least and greatest value in every 100 rows" in said
+
+
+def test_a_period_that_takes_in_the_whole_log_reads_as_throughout(greenhouse, tmp_path):
+    rule, times = whenthen.parse_rule("wind < 3 => humidity >= 85"), greenhouse["time"]
+    rules = [replace(rule, period=(times[first], times[-1])) for first in (0, 1)]
+    whenthen.report(rules, greenhouse, tmp_path / "page.html")
+    whole, part = (row["scope"] for row in table_of(tmp_path / "page.html"))
+    assert (whole, part[:9]) == ("throughout", "only from")
+    assert whenthen.charts.series(rules, greenhouse).title.subtitle == "Throughout"

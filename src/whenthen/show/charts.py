@@ -93,7 +93,7 @@ def series(rule: Rules, data: Data, *, close_up: bool = True, **options: Any) ->
     name = f"zoom_{zlib.crc32(f'{one} {trace.span} {close_up}'.encode())}"
     timed, span = recount.axis.wall is not None, trace.span if close_up else thinned.whole
     chart = on_series.series(parts, outcomes, timed, thinned.whole, span, name)
-    return _titled(chart, words.sentence(one), words.capital(words.scope(one)))
+    return _titled(chart, words.sentence(one), words.capital(words.scope(one, recount.axis)))
 
 
 def scatter(rules: Rules) -> Chart:
@@ -110,11 +110,10 @@ def leads(rules: Rules) -> Chart:
 
 def timeline(rules: Rules, data: Data = None, **options: Any) -> Chart:
     """When the first 20 period and recent rules hold. With data, the axis spans the whole log."""
-    listed, whole = _first(rules), None
+    listed, axis = _first(rules), None
     if data is not None:
         axis = prepared(rules, data, ExplainOptions.build(options))[1].axis
-        whole = style.place(axis.moment(0)), style.place(axis.moment(-1))
-    rows = overviews.span_rows(listed, whole)
+    rows = overviews.span_rows(listed, axis)
     draw = partial(overviews.timeline, timed=any(map(facts.is_timed, listed)))
     return _overview(draw, rows, "When rules hold", "No rule has a period or is recent.")
 

@@ -79,9 +79,4 @@ def document(found: RuleSet, *, latex: bool = False) -> str:
 
 def _table(result: RuleSet, data: Data, reading: ReadOptions) -> Table | None:
     """The data as the rules were counted on it; None for a fleet, which has no one series."""
-    options = facts.detail(result.settings, "options", dict[str, Any]) or {}
-    judged_here = "earlier" in result.frame or "criticality" in result.frame
-    folder = isinstance(data, str | os.PathLike) and Path(data).is_dir()
-    if folder or "holds_in" in result.frame or (options.get("by") and not judged_here):
-        return None
-    return prepared(result, data, reading)[1]
+    return None if "holds_in" in result.frame else prepared(result, data, reading)[1]

@@ -60,14 +60,13 @@ def render(
     """
     total = total or len(rules)
     listed = list(rules[:LISTED])
-    entries = [payload.entry(rule, rules) for rule in listed]
-    whole = None
-    if table is not None:
-        whole = style.place(table.axis.moment(0)), style.place(table.axis.moment(-1))
-    timed = any(map(facts.is_timed, listed)) if table is None else table.axis.wall is not None
+    axis = None if table is None else table.axis
+    entries = [payload.entry(rule, rules, axis) for rule in listed]
+    whole = None if axis is None else style.extent(axis)
+    timed = any(map(facts.is_timed, listed)) if axis is None else axis.wall is not None
     charts = payload.definitions(timed, rules.step_seconds, whole) if listed else {}
     while True:
-        glance = payload.overview(listed[: len(entries)], whole)
+        glance = payload.overview(listed[: len(entries)], axis)
         blocks = [payload.packed({"rules": entries, "charts": charts, "overview": glance})]
         if len(blocks[0]) <= TABLE_BYTES:
             break

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from whenthen.data.axis import TimeAxis
 from whenthen.data.table import Table
 from whenthen.judge.criticality import WEIGHTS, criticality
 from whenthen.judge.recount import Recount
@@ -34,7 +35,7 @@ def packed(value: object) -> str:
     return base64.b64encode(gzip.compress(msgspec.json.encode(value), 3, mtime=0)).decode()
 
 
-def entry(rule: Rule, found: RuleSet) -> dict[str, Any]:
+def entry(rule: Rule, found: RuleSet, axis: TimeAxis | None) -> dict[str, Any]:
     """A rule's row of the table, and the words above its charts."""
     tally = facts.own_counts(rule) or Counts(0, 0, 0, 0, 0)
     confidence, support, lift = tally.confidence, tally.support, tally.lift
@@ -48,7 +49,7 @@ def entry(rule: Rule, found: RuleSet) -> dict[str, Any]:
         "when": when,
         "then": then,
         "text": str(rule),
-        "scope": words.scope(rule),
+        "scope": words.scope(rule, axis),
         "columns": [printable(c.column) for c in (*rule.when, *rule.then)],
         "verdict": facts.detail(rule.details, "verdict", str),
         "judged": facts.verdict(rule),
@@ -64,12 +65,12 @@ def entry(rule: Rule, found: RuleSet) -> dict[str, Any]:
     }
 
 
-def overview(rules: Sequence[Rule], whole: tuple[float, float] | None) -> dict[str, Any]:
+def overview(rules: Sequence[Rule], axis: TimeAxis | None) -> dict[str, Any]:
     """The rows of each overview."""
     return {
         "scatter": overviews.scatter_rows(rules),
         "leads": overviews.lead_rows(rules),
-        "timeline": overviews.span_rows(rules, whole),
+        "timeline": overviews.span_rows(rules, axis),
     }
 
 

@@ -46,7 +46,7 @@ def write(
 
 def _block(rule: Rule, one: RuleSet, table: Table) -> Chart:
     """A rule in the words of its command, over the charts of `one`, its explanation."""
-    scope = f"{words.capital(words.scope(rule))}."
+    scope = f"{words.capital(words.scope(rule, table.axis))}."
     below = words.listed([facts.evidence(rule), facts.verdict(rule), scope], " ")
     left = alt.vconcat(_bare(charts.series(one, table)), _part(charts.lag(one, table)), spacing=24)
     right = alt.vconcat(

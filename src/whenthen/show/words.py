@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 
+from whenthen.data.axis import TimeAxis
 from whenthen.rules.condition import (
     CHANGE,
     HOUR,
@@ -160,10 +161,17 @@ def sentence(rule: Rule) -> str:
     return "When {}, then {}.".format(*sides(rule))
 
 
-def scope(rule: Rule) -> str:
-    """Whether the rule speaks of the whole log, of the time since, or of a period."""
+def scope(rule: Rule, axis: TimeAxis | None = None) -> str:
+    """Whether the rule speaks of the whole log, of the time since, or of a period.
+
+    Given the log's `axis`, a period that takes in every row is no restriction.
+    """
+    period = rule.period
+    if period and axis is not None:
+        start, end = axis.positions(period)
+        period = None if start <= axis.timeline[0] and end >= axis.timeline[-1] else period
     parts = [
-        rule.period and "from {} to {}".format(*map(moment, rule.period)),
+        period and "from {} to {}".format(*map(moment, period)),
         rule.recurring and str(rule.recurring),
         rule.since is not None and f"since {moment(rule.since)}",
     ]

@@ -7,6 +7,7 @@ from typing import Any
 
 import altair as alt
 
+from whenthen.data.axis import TimeAxis
 from whenthen.rules.rule import Rule
 from whenthen.show import facts, words
 from whenthen.show.drawing import style
@@ -119,19 +120,19 @@ def leads(source: Source) -> Chart:
     ).properties(height=alt.Step(28))
 
 
-def span_rows(rules: Sequence[Rule], whole: tuple[float, float] | None) -> Rows:
-    """The first rules that have a period or are recent, each against the `whole` log's span."""
+def span_rows(rules: Sequence[Rule], axis: TimeAxis | None) -> Rows:
+    """The first rules that have a period or are recent, each against the whole log's span."""
     chosen = [(at, rule) for at, rule in enumerate(rules) if is_spanned(rule)][:SPANS]
     moments = [
         [style.place(moment) for moment in (*(rule.period or ()), rule.since) if moment is not None]
         for _, rule in chosen
     ]
     known = [place for places in moments for place in places] or [0]
-    first, last = whole or (min(known), max(known))
+    first, last = (min(known), max(known)) if axis is None else style.extent(axis)
     return [
         _named(at, replace(rule, period=None, since=None))
         | {
-            "holds": words.scope(rule),
+            "holds": words.scope(rule, axis),
             "kind": _kind(rule),
             "colour": KINDS[_kind(rule)],
             "start": places[0] if rule.since is None else places[-1],

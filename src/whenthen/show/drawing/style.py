@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import altair as alt
 
-from whenthen.data.axis import EPOCH
+from whenthen.data.axis import EPOCH, TimeAxis
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Moment, parse_moment
 
@@ -61,6 +61,11 @@ def place(at: Moment | str) -> float:
     if isinstance(at, int):
         return at
     return (at.replace(tzinfo=None) - EPOCH) / timedelta(milliseconds=1)
+
+
+def extent(axis: TimeAxis) -> tuple[float, float]:
+    """The places of a log's first and last rows."""
+    return place(axis.moment(0)), place(axis.moment(-1))
 
 
 def along(field: str, timed: bool, *, drawn: bool = True, **scale: Any) -> alt.X:
