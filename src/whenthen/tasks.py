@@ -199,6 +199,8 @@ def running(threads: int | None, scheduler: Any = None) -> Iterator[Runner]:
     try:
         try:
             if not isinstance(scheduler, distributed.Client):
+                # A client that fails on a malformed address hangs when it is collected.
+                distributed.comm.get_address_host(str(address))
                 client = distributed.Client(
                     str(address), timeout=CONNECT_SECONDS, set_as_default=False
                 )

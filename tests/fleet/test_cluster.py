@@ -78,10 +78,11 @@ def test_killing_a_worker_in_mid_run_changes_nothing(client, folder, monkeypatch
     assert min(before) not in client.run(os.getpid).values()
 
 
-def test_an_unreachable_scheduler_gets_one_clear_message(folder):
+@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "127.0.0.1:port{}"])
+def test_an_unreachable_scheduler_gets_one_clear_message(folder, form):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        address = form.format(closed.getsockname()[1])
         command = [sys.executable, "-m", "whenthen", "lagged", folder, "--scheduler", address]
         done = subprocess.run(command, capture_output=True, text=True, timeout=40)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)

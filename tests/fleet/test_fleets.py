@@ -227,3 +227,24 @@ def test_the_papers_example_holds_in_each_copy():
 def test_bad_input_names_its_cause(table, tmp_path, call, message):
     with pytest.raises(WhenThenError, match=message):
         call(table, tmp_path)
+
+
+def test_a_unit_of_one_row_does_not_set_the_step(table):
+    data = pl.concat([table, table[:1].with_columns(house=pl.lit("new"))])
+    for rules in (
+        whenthen.check("wind < 3 => humidity >= 85 after 6", data, by="house"),
+        whenthen.mine_lagged(data, by="house", **LAGGED),
+    ):
+        assert (rules.step_seconds, rules[0].lag) == (300, 6)
+
+
+@pytest.mark.parametrize(
+    ("mine", "options"),
+    [
+        (whenthen.mine_lagged, {"lag": 1}),
+        (whenthen.mine_segments, {"paper": True, "evaluations": 400}),
+    ],
+)
+def test_max_rules_bounds_the_merged_list(table, mine, options):
+    rules = mine(table, by="house", max_rules=2, **options)
+    assert (len(rules), rules.complete) == (2, False)

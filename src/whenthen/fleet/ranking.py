@@ -26,7 +26,15 @@ def list_length(options: MinerOptions) -> int | None:
 
 
 def ranked(rules: RuleSet, options: MinerOptions) -> RuleSet:
-    """The rules best first."""
+    """The rules best first, and no more than `--max-rules`."""
+    ordered, most = _ordered(rules, options), getattr(options, "max_rules", None)
+    if isinstance(options, MineOptions) or most is None or len(ordered) <= most:
+        return ordered
+    note = f"Incomplete: --max-rules kept the best {most:,} of the fleet's {len(ordered):,} rules."
+    return replace(ordered[:most], complete=False, notes=(*ordered.notes, note))
+
+
+def _ordered(rules: RuleSet, options: MinerOptions) -> RuleSet:
     frame = rules.frame
     if isinstance(options, LaggedOptions):
         counts = (measures.column("confidence"), pl.col("counts").struct["both"])

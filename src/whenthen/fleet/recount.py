@@ -37,6 +37,7 @@ class Tally(NamedTuple):
     outside: NDArray[np.bool_]  # Whether the rule's period misses this unit.
     misfits: dict[int, str]  # Why each condition that the unit cannot test does not fit.
     step_seconds: float | None
+    rows: int  # One row shows no step.
 
 
 def check(
@@ -68,11 +69,11 @@ def recount(
     for at, why in first.misfits.items():
         if strict and all(at in tally.misfits for tally in tallies.values()):
             raise WhenThenError(why)
-    steps = {name: tally.step_seconds for name, tally in tallies.items()}
-    step = fleet_step(steps.values())
+    steps = [tally.step_seconds for tally in tallies.values() if tally.rows > 1]
+    step = fleet_step(steps) or first.step_seconds
     found = RuleSet.of(shared, step_seconds=step).at_step(step)
     notes = [*found.notes, *fleet.notes]
-    if len(known := sorted(set(filter(None, steps.values())))) > 1:
+    if len(known := sorted(set(filter(None, steps)))) > 1:
         ends = " to ".join(format_seconds(known[end]) for end in (0, -1))
         notes.append(f"The units' steps range from {ends}. Each is counted on its own step.")
     if lacking := {n: next(iter(t.misfits.values())) for n, t in tallies.items() if t.misfits}:
@@ -119,7 +120,7 @@ def _tally(job: tuple[RuleSet | list[Rule], CheckOptions], unit: Unit) -> Tally:
         if "recent" in frame:
             figures[fitting, _RECENT] = frame["recent"].struct.unnest().fill_null(0).to_numpy()
         outside[fitting] = frame["note"].is_not_null().to_numpy() if "note" in frame else False
-    return Tally(figures, outside, misfits, table.axis.step_seconds)
+    return Tally(figures, outside, misfits, table.axis.step_seconds, len(table))
 
 
 def _misfits(rules: RuleSet, table: Table) -> dict[int, str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic
 
 import polars as pl
 
@@ -17,10 +17,7 @@ from whenthen.data.table import Table
 from whenthen.errors import WhenThenError, unknown
 from whenthen.fleet import folders
 from whenthen.options import CheckOptions
-from whenthen.tasks import Runner, quietly
-
-Shared = TypeVar("Shared")
-Result = TypeVar("Result")
+from whenthen.tasks import Result, Runner, Shared, quietly
 
 
 @dataclass(frozen=True, eq=False)
