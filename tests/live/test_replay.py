@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import whenthen
-from whenthen import RuleSet, Watcher, datasets
+from whenthen import Condition, RuleSet, Watcher, datasets
 from whenthen.live import stream
 from whenthen.live.sources import Block
 
@@ -187,3 +187,27 @@ def test_real_logs_replay_exactly(shared, name):
     content = path.read_bytes()
     watcher, events = piped(rules, content, 1 + len(content) // 3)
     assert_as_check(watcher, events, whenthen.check(rules, path))
+
+
+@pytest.mark.parametrize("name", ["time", "Time (s)"])
+def test_a_time_in_plain_numbers_is_known_from_the_first_row(name):
+    frame = log([10 * at for at in range(60) if at % 9 != 5]).rename({"time": name})
+    assert_as_check(*replayed(RULES[:3], frame, 1), whenthen.check(RULES[:3], frame))
+
+
+@pytest.mark.parametrize("cells", [[True, False], ["TRUE", "FALSE"]])
+def test_a_truth_written_as_text_matches_from_the_first_row(cells):
+    frame = log(every(60, 30)).with_columns(on=pl.Series(cells * 15))
+    rule = whenthen.Rule((Condition("on", eq="True"),), (Condition("b", ge=3),), 1)
+    checked = whenthen.check(rule, frame)
+    assert checked[0].counts.when > 0
+    assert_as_check(*replayed(rule, frame, 1), checked)
+
+
+def test_a_step_that_the_first_rows_got_wrong_is_owned_up_to():
+    frame = log(every(300, 30)).filter(pl.int_range(pl.len()) != 1)
+    (note,) = replayed(RULES[:3], frame, 1)[0].notes
+    assert note.startswith("The step is now 5min, not 10min.")
+    watcher, events = replayed(RULES[:3], frame, 1, step="5min")
+    assert_as_check(watcher, events, whenthen.check(RULES[:3], frame))
+    assert not watcher.notes

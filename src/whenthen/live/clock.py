@@ -16,7 +16,7 @@ from whenthen.rules.durations import DAY
 
 LEAP_STEPS = 100
 LEAP = 7 * DAY * SECOND
-_NEVER = np.iinfo(np.int64).min
+NEVER = np.iinfo(np.int64).min
 
 
 def joined(first: Timed | None, second: Timed) -> Timed:
@@ -48,8 +48,8 @@ class Clock:
         self._zone = None if form.format == "steps" else zone
         self._zoned: bool | None = None
         self._walls = np.empty(0, np.int64)  # The latest rows' own times.
-        self._offset, self._shift, self._changed = 0, 0, _NEVER
-        self._latest = _NEVER
+        self._offset, self._shift, self._changed = 0, 0, NEVER
+        self._latest = NEVER
         self._doubtful: Timed | None = None
 
     def read(self, cells: pl.DataFrame, step: int | None, *, last: bool) -> Timed:
@@ -123,7 +123,7 @@ class Clock:
         self._doubtful, elapsed = None, timed.elapsed
         if not len(elapsed):
             return timed
-        gaps = np.diff(elapsed, prepend=elapsed[0] if self._latest == _NEVER else self._latest)
+        gaps = np.diff(elapsed, prepend=elapsed[0] if self._latest == NEVER else self._latest)
         usual = step or (np.median(gaps[gaps > 0]) if (gaps > 0).any() else 0)
         far = max(LEAP, LEAP_STEPS * usual)
         leaps = (gaps > far) & (gaps > -np.append(0, gaps[:-1]) + far)

@@ -14,8 +14,10 @@ from whenthen.data.columns import Hints, type_columns
 from whenthen.data.expressions import resolve_names
 from whenthen.data.extremes import find_codes, without
 from whenthen.data.holding import LongForm, find_long
+from whenthen.data.names import names_time
 from whenthen.data.order import Timed
 from whenthen.data.preparation import Preparation, given_options
+from whenthen.data.time_columns import shape_of
 from whenthen.data.times import TimeForm
 from whenthen.data.timing import find_time
 from whenthen.errors import WhenThenError, unknown
@@ -69,7 +71,9 @@ class Intake:
         named = {c.column for c in conditions if c.signal not in (HOUR, WEEKDAY)}
         self.named = named - set(options.compute)
         self._texts = [*options.exclude, *dict(options.compute).values()]  # type: ignore[arg-type]
-        self._implied = {c.column: _form_for(c) for c in conditions if c.column in named}
+        # "true" is only a label in a column that has other labels, so those come last and win.
+        ordered = sorted(conditions, key=lambda c: _form_for(c) != "boolean")
+        self._implied = {c.column: _form_for(c) for c in ordered if c.column in named}
         self._baskets = {*options.items, *(c.column for c in conditions if c.has is not None)}
         self._baskets |= {name for name, form in record.forms.items() if "items" in form}
         self.form: TimeForm | None = None
@@ -150,6 +154,8 @@ class Intake:
             return None
         try:
             found = find_time(cells, options, saved, [])
+            if found is None and not fits and self._leads_with_time(cells):
+                found = find_time(cells, replace(options, time=(cells.columns[0],)), None, [])
         except WhenThenError:
             if fits:
                 return saved
@@ -159,6 +165,13 @@ class Intake:
         if fits and saved and (found is None or set(found[0].columns) < set(saved.columns)):
             return saved  # A few rows do not show that a date needs the hour beside it.
         return found and found[0]
+
+    def _leads_with_time(self, cells: pl.DataFrame) -> bool:
+        """One row cannot show that a number rises, so its name and place must do."""
+        name = cells.columns[0]
+        if len(cells) > 1 or self.options.time or name in self.named:
+            return False
+        return names_time(name) and "time" in name.lower() and shape_of(cells[name]) == "number"
 
     def _long_form(self, cells: pl.DataFrame, form: TimeForm) -> LongForm | None:
         entity, saved = self.options.entity, self._saved.long
@@ -224,7 +237,7 @@ def _form_for(condition: Condition) -> Form:
     """What a column must hold for a condition on it to make sense."""
     if condition.has is not None:
         return "items"
-    if isinstance(condition.eq, bool):
+    if str(condition.eq).lower() in ("true", "false"):
         return "boolean"
     return "category" if isinstance(condition.eq, str) and not is_number(condition.eq) else "number"
 

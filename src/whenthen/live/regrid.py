@@ -6,12 +6,11 @@ import polars as pl
 from whenthen.data.axis import SECOND, Integers
 from whenthen.data.holding import LongForm, resample, widen
 from whenthen.data.order import Timed
-from whenthen.live.clock import joined, retimed
+from whenthen.live.clock import NEVER, joined, retimed
 from whenthen.rules.durations import Duration
 
 WINDOW_ROWS = 500
 WINDOW_STEPS = 3
-_NEVER = np.iinfo(np.int64).min
 
 
 class Regrid:
@@ -23,7 +22,7 @@ class Regrid:
     def __init__(self, long: LongForm | None, step: str | None) -> None:
         self.long, self.step = long, step
         self._window: Timed | None = None
-        self._given = _NEVER
+        self._given = NEVER
         self._ahead: int | None = None
 
     def rows(self, timed: Timed, *, last: bool) -> Timed | None:

@@ -21,13 +21,15 @@ from whenthen.live.tail import Tail
 from whenthen.options import WatchOptions
 from whenthen.rules import layout
 from whenthen.rules.condition import HOUR, WEEKDAY
-from whenthen.rules.durations import Duration
+from whenthen.rules.durations import Duration, format_seconds
 from whenthen.rules.rule import Moment, format_moment
 from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.tasks import tell
 
 CELLS = 3_000_000
 """Rules times rows that are worked on at once."""
+NEW_STEP = 1.25
+"""The factor by which the step must change to be more than jitter."""
 NAMED_SKIPS = 10
 KEPT_NOTES = 100
 
@@ -146,12 +148,21 @@ class Watcher:
         scale = "rows" if form is None else "steps" if form.format == "steps" else "time"
         view, events = self._tail.view(timed, reader, scale=scale), None
         if view is not None:
-            self._step = view.table.axis.step_seconds if view.paced else self._step
+            if view.paced:
+                self._pace(view.table.axis.step_seconds, midway=view.first > 1)
             events = self._engine.advance(view, self._lags_now(), last=last)
             for row, rule, stopped in sorted(self._engine.turns):
                 self._turned(rule, stopped, view.table.axis.moment(row))
         self._tail.trim(int(self._lags_now().max(initial=0)), reader, scale=scale)
         return events
+
+    def _pace(self, step: float | None, *, midway: bool) -> None:
+        before, self._step = self._step, step
+        if midway and before and step and not before / NEW_STEP < step < before * NEW_STEP:
+            self._note(
+                f"The step is now {format_seconds(step)}, not {format_seconds(before)}. Earlier "
+                "outcomes went by the old one. To fix the step from the first row, give --step."
+            )
 
     def _lags_now(self) -> Integers:
         """Each lag in the stream's steps."""
