@@ -237,3 +237,9 @@ def test_states_take_names_and_are_left_closed():
 def test_bad_cuts_are_refused(cuts, message):
     with pytest.raises(WhenThenError, match=message):
         whenthen.mine_lagged(frame_of(random_log(0, 100)), cuts=cuts)
+
+
+def test_a_table_of_constants_gives_no_rules_and_says_why():
+    rules = mine_lagged(pl.DataFrame({"flow": [1.0] * 30, "mode": ["on"] * 30}), lag=1)
+    assert (len(rules), rules.complete) == (0, True)
+    assert "No column varies" in rules.notes[0]

@@ -1,6 +1,7 @@
 """Every lagged rule that meets the thresholds, or the shortest ones if they are too many."""
 
 from contextlib import closing
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,12 @@ class Sweep(NamedTuple):
 
 def mine(table: Table, options: LaggedOptions, runner: Runner) -> RuleSet:
     """Cut states, search, and sort best first."""
+    settings = run.settings("lagged", table, options) | {"paper": options.paper}
+    step = table.axis.step_seconds
+    if not table.variables:
+        run.targets(table, options.target)  # It refuses a target that is not there.
+        none = ("No column varies, so there is nothing to mine. `whenthen inspect` shows why.",)
+        return replace(RuleSet.of([]), step_seconds=step, settings=settings, notes=none)
     search, work = plan(table, options, runner)
     result = sweep(search, work, runner)
     notes = []
@@ -58,13 +65,11 @@ def mine(table: Table, options: LaggedOptions, runner: Runner) -> RuleSet:
     if frame.is_empty() and not notes:
         notes.append(_why_none(table, options, search, work, runner))
     support, udp = search.demands.shares(work[0].pairing.pairs)
-    settings = run.settings("lagged", table, options) | {
-        "paper": options.paper,
+    settings |= {
         "min_support": float(support),
         "min_udp": float(udp),
         "min_confidence": options.min_confidence,
     }
-    step = table.axis.step_seconds
     return RuleSet(search.states.conditions, frame, step, settings, not result.limit, tuple(notes))
 
 
