@@ -98,3 +98,15 @@ def test_no_rules_check_to_none():
 def test_rules_that_do_not_fit_are_refused(rule, message):
     with pytest.raises(WhenThenError, match=message):
         check(rule, frame_of(random_log(0, 100)))
+
+
+def test_a_misspelled_value_is_pointed_out():
+    data = pl.DataFrame({"sky": ["Clouds", "clear"] * 5, "rain": [1, 0] * 5})
+    found = check(["sky = clouds => rain = 1", "sky = fog => rain = 1"], data)
+    assert [rule.counts.when for rule in found] == [0, 0]
+    assert found.notes == ("'sky = clouds' never holds. Did you mean 'Clouds'?",)
+
+
+def test_a_mapping_is_not_taken_for_texts_of_rules():
+    with pytest.raises(WhenThenError, match="a rule file"):
+        check({"format": "whenthen-rules"}, datasets.basket_example())

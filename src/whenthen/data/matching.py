@@ -1,5 +1,6 @@
 """A condition as a closed range of a float vector, the one form that is counted."""
 
+import difflib
 import math
 from collections.abc import Hashable
 
@@ -91,6 +92,14 @@ class Vectors:
         place, low, high = self.resolve(condition)
         values = self.vectors[place]
         return np.where(np.isnan(values), np.nan, (values >= low) & (values <= high))
+
+    def misspelling(self, condition: Condition) -> str | None:
+        """A note, if the value that a condition names never occurs but one much like it does."""
+        if not isinstance(condition.eq, str) or self.resolve(condition)[1] < math.inf:
+            return None
+        labels = {label.casefold(): label for label in self.labels(condition.variable)}
+        near = difflib.get_close_matches(condition.eq.casefold(), labels, 1, 0.75)
+        return f"'{condition}' never holds. Did you mean {labels[near[0]]!r}?" if near else None
 
     def _add(self, key: Hashable, vector: Floats) -> None:
         self._places[key] = len(self.vectors)

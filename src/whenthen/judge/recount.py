@@ -22,6 +22,7 @@ from whenthen.rules.text import parse_recurring
 from whenthen.tasks import Runner
 
 EPISODES = 5
+MOST_NOTES = 3
 TASK_WORDS = 1_000_000
 OUTSIDE = "Its period lies outside this data, so it is counted over all of the data."
 
@@ -46,6 +47,7 @@ class Recount:
         self.table, self.axis, self.runner = table, table.axis, Runner(runner.workers)
         vectors = Vectors(table)
         tests = [vectors.resolve(condition) for condition in rules.conditions]
+        self.notes = tuple(filter(None, map(vectors.misspelling, rules.conditions)))[:MOST_NOTES]
         scopes, cycles = {}, {}
         for text in rules.frame["recurring"].drop_nulls().unique().sort():
             every, start, end = parse_recurring(text)
@@ -136,7 +138,7 @@ class Recount:
         outside = self.rules.frame["period"].is_not_null() & pl.Series(~self.periods[1])
         frame, notes = (
             self.rules.frame.drop("note", strict=False).with_columns(**columns),
-            self.rules.notes,
+            self.rules.notes + self.notes,
         )
         if outside.any():
             frame = frame.with_columns(note=pl.when(outside).then(pl.lit(OUTSIDE)))

@@ -204,7 +204,7 @@ def gather(rules: Rules) -> RuleSet | list[Rule]:
         and (rules.lower().endswith(".json") or not re.search(r"(?i)[=<>]| then ", rules))
     ):
         return RuleSet.load(rules)
-    single = isinstance(rules, str) or not isinstance(rules, Iterable)
+    single = isinstance(rules, str | Mapping) or not isinstance(rules, Iterable)
     given: list[Any] = [rules] if single else list(rules)
     if not all(isinstance(rule, str | Rule) for rule in given):
         raise WhenThenError("Rules must be a RuleSet, a rule file, or Rule objects or texts.")
