@@ -51,6 +51,12 @@ def test_a_planted_rule_comes_first(last, seed):
     assert last == 1 or abs((rule.since - planted.since).days) <= 2
 
 
+def test_a_recent_rule_on_slower_columns_is_found_too():
+    runs = [datasets.planted_lag(columns=6, last=0.2, memory=0.96, seed=seed) for seed in range(5)]
+    found = [link(planted[0]) in map(link, confirmed(data, target="y")) for data, planted in runs]
+    assert sum(found) >= 4
+
+
 def test_the_demo_confirms_what_was_planted_and_names_the_daily_cycle():
     data, planted = datasets.greenhouse()
     found = mine(data)

@@ -15,10 +15,11 @@ from whenthen.rules.condition import HOUR
 from whenthen.tasks import stop_if_cancelled
 
 LEAST_HITS, LEAST_SHARE = 5, 0.002
-GAIN, EARNED, NEARLY_EARNED, LUCK = 1.12, 4.0, 3.5, 2.0
+GAIN, EARNED, LEEWAY, LUCK = 1.06, 4.0, 0.5, 2.0
+LEAP, PLAUSIBLE = 1.4, 2.25
 LAG_STRIDES = np.array([0, *(sign * step for step in (1, 2, 3, 5, 8, 13, 21) for sign in (-1, 1))])
 LEAST_WINDOWED = 6 * kernels.PARTS
-HORIZON_GROWTH, WINDOW_APPEAL, STATE_APPEAL = 1.3, 0.8, 1.5
+HORIZON_GROWTH, WINDOW_APPEAL, STATE_APPEAL, CHANGE_APPEAL = 1.3, 0.8, 1.5, 0.5
 NOWHERE = (-kernels.STRIDE, -kernels.STRIDE)
 
 
@@ -62,16 +63,20 @@ class Grower:
         """Add conditions while each earns its place, tuning every part after each."""
         while len(draft.when) < self.space.max_when and draft.strength > 0:
             longer = self._narrowed(draft, draft.when, self.space.allowed(draft.target, draft.when))
-            if longer.strength < GAIN * draft.strength or self._earned(longer, -1) < NEARLY_EARNED:
+            if longer.strength < GAIN * draft.strength:
+                break
+            if not _pays(longer, draft, self._earned(longer, -1) + LEEWAY):
                 break
             draft = self.tuned(longer)
         while len(draft.when) > 1:
-            earned = [self._earned(draft, at) for at in range(len(draft.when))]
-            if min(earned) >= EARNED:
+            earned, at = min((self._earned(draft, at), at) for at in range(len(draft.when)))
+            shorter = self.tuned(draft._replace(when=_without(draft.when, at)))
+            if _pays(draft, shorter, earned):
                 break
-            draft = self.tuned(draft._replace(when=_without(draft.when, int(np.argmin(earned)))))
-        if draft.window != self.whole and self._contrast(draft) < NEARLY_EARNED:
-            draft = self.tuned(draft._replace(window=self.whole), fixed_window=True)
+            draft = shorter
+        if draft.window != self.whole:
+            lasting = self.tuned(draft._replace(window=self.whole), fixed_window=True)
+            draft = draft if _pays(draft, lasting, self._contrast(draft) + LEEWAY) else lasting
         return draft._replace(when=tuple(sorted(draft.when)), strength=float(draft.strength > 0))
 
     def merit(self, draft: Draft) -> float:
@@ -87,6 +92,8 @@ class Grower:
         news = min(max(3 * (confidence - by_cycle) / (confidence - base), 0.05), 1)
         news *= min(_log_odds(confidence) - _log_odds(expected), 1) ** 0.25
         plain = WINDOW_APPEAL if draft.window != self.whole else 1
+        # A level that moves shows in its change too, and again in the rebound.
+        plain *= CHANGE_APPEAL if self.feature.variable.signal and not self.feature.values else 1
         # At lag 0 a link reads both ways, and telling a state from readings is the useful one.
         plain *= STATE_APPEAL if draft.lag == 0 and self.feature.values else 1
         for feature, codes in zip(
@@ -180,6 +187,11 @@ class Grower:
         start = int(reads[first - 1] + reads[first] + 1) // 2 if first else 0
         end = int(reads[last - 1] + reads[last] + 1) // 2 if last < len(reads) else self.whole[1]
         return draft._replace(window=(start, end))
+
+
+def _pays(draft: Draft, simpler: Draft, z: float) -> bool:
+    """Whether a part earns its place: by its own evidence, or by less if it is half the rule."""
+    return z >= EARNED or (z >= PLAUSIBLE and draft.strength >= LEAP * simpler.strength)
 
 
 def _log_odds(share: float) -> float:

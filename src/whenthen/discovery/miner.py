@@ -15,7 +15,7 @@ from whenthen.discovery import listing, screen, shortlist, targets
 from whenthen.discovery.grow import grow
 from whenthen.discovery.space import Draft, Space
 from whenthen.discovery.survey import survey
-from whenthen.discovery.verdicts import judge
+from whenthen.discovery.verdicts import FEWEST_TESTS, MOST_TESTS, RISK, judge
 from whenthen.judge.chance import passing
 from whenthen.options import MineOptions
 from whenthen.rules.measures import threshold
@@ -24,11 +24,10 @@ from whenthen.search import run
 from whenthen.tasks import Runner
 
 Result = TypeVar("Result")
-TESTED = (40, 200)
 THREADED_CELLS = 120_000
 
 
-def mine(table: Table, options: MineOptions, runner: Runner, risk: float = 0.05) -> RuleSet:
+def mine(table: Table, options: MineOptions, runner: Runner, risk: float = RISK) -> RuleSet:
     """The short list, with that risk that any of its rules is confirmed falsely."""
     lags = targets.lags(table.axis, options)
     settings = run.settings("mine", table, options) | {"risk": risk, "lags": lags[[0, -1]].tolist()}
@@ -58,7 +57,7 @@ def _search(
     seeds = runner.map(screen.screen, space, range(len(space.targets)), "Screening targets")
     drafts = _by_target(grow, space, screen.strongest([*chain(*seeds)]), runner, "Growing rules")
     queue, repeats = shortlist.queue(space, drafts)
-    tested = queue[: int(np.clip(3 * options.max_rules, *TESTED))]
+    tested = queue[: int(np.clip(3 * options.max_rules, FEWEST_TESTS, MOST_TESTS))]
     findings = _by_target(judge, space, tested, runner, "Testing rules")
     findings.sort(key=lambda finding: tested.index(finding.draft))
     # The search's own ranking says where the risk is best spent.

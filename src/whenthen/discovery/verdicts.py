@@ -10,10 +10,12 @@ from whenthen.discovery.space import Draft, Space, inside
 from whenthen.judge import chance
 from whenthen.tasks import stop_if_cancelled
 
+RISK, FEWEST_TESTS, MOST_TESTS = 0.05, 40, 200
 LEAST_EPISODES = 5
 PHASE_ROWS = 6
 ALL_BUT = 0.9  # A rule is not confirmed if a cycle explains this share of its gain.
-WINDOW_DOUBT = 3
+WINDOW_DOUBT, END_SLACK = 3, 0.03
+PROMISING, SHARP_SHARE = 0.1, 0.1
 
 
 class Finding(NamedTuple):
@@ -98,7 +100,12 @@ class _Case:
         inner = block[(slots - edge).clip(0)] == block[(slots + edge).clip(0, len(block) - 1)]
         phases = sum(np.count_nonzero(np.bincount(groups)) for groups in cycles)
         spent = ((len(series) - 2) * repeats + phases) / len(slots)
-        return chance.p_value(when[inner], then[inner], spent), repeats
+        p_value = chance.p_value(when[inner], then[inner], spent)
+        if p_value > PROMISING:
+            return p_value, repeats
+        # Few slow episodes still convince if THEN follows each flicker of WHEN to the step.
+        sharp = chance.p_value(np.diff(when), np.diff(then), (len(series) + phases) / len(slots))
+        return min(p_value / (1 - SHARP_SHARE), sharp / SHARP_SHARE), repeats
 
     def _sharpened(self) -> tuple[int, int]:
         """The window with its ends placed on all the data, of which the search saw half."""
@@ -109,10 +116,13 @@ class _Case:
         # Each firing counts for the window if it does better than halfway from chance to the rule.
         halfway = (self.hits[self.fires].mean() + self.likely[self.fires].mean()) / 2
         gains = np.append(0, np.cumsum(self.outcome[fired + lag] - halfway))
+        slack = 1 + END_SLACK * np.ptp(gains)  # An end that gains less than this is left open.
         if first > 0 and (near := np.searchsorted(fired, first + reach)):
-            first = int(fired[gains[:near].argmin()])
+            at = gains[:near].argmin()
+            first = int(fired[at]) if gains[at] < -slack else 0
         if last < size and (near := np.searchsorted(fired, last - reach)) < len(fired):
-            last = int(fired[near + gains[near + 1 :].argmax()]) + 1
+            at = near + gains[near + 1 :].argmax()
+            last = int(fired[at]) + 1 if gains[at + 1] > gains[-1] + slack else size
         return (first, last) if first < last else self.draft.window
 
     def _plain(self) -> float:

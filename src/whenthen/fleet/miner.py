@@ -11,6 +11,7 @@ from msgspec.structs import replace as amend
 from whenthen.data.load import Data, load
 from whenthen.data.preparation import Preparation
 from whenthen.data.summary import counted
+from whenthen.discovery.verdicts import RISK
 from whenthen.fleet import likeness, states, verdicts
 from whenthen.fleet.ranking import list_length, ranked
 from whenthen.fleet.recount import fleet_step, recount
@@ -120,7 +121,7 @@ def _settings(fleet: Fleet, runs: list[Run]) -> dict[str, Any]:
     settings = {**every[0], "source": fleet.source}
     settings["mined"] = list(dict.fromkeys(name for own in every for name in own["mined"]))
     if "risk" in settings:
-        settings |= {"risk": verdicts.RISK, "unit_risk": settings["risk"]}
+        settings |= {"risk": RISK, "unit_risk": settings["risk"]}
     for name in {"min_support", "min_udp"} & settings.keys():
         settings[name] = min(own[name] for own in every)
     records = [Preparation.from_json(own["preparation"]) for own in every]

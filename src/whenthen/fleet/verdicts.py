@@ -11,12 +11,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from whenthen.data.summary import counted
+from whenthen.discovery.verdicts import MOST_TESTS, RISK
 
 Details = Mapping[str, Any]
-RISK = 0.05
 LONE_RISK = 0.01
-MOST_TESTS = 200
-"""No unit's search tests more rules than this."""
 
 
 def quorum(units: int) -> int:
