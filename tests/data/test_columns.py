@@ -117,3 +117,14 @@ def test_numbers_that_share_a_unit_are_numbers(read):
     assert any("power: its units differ" in note for note in table.notes)
     again = read("flow;level\n3,5 m³/h;1 kW\n4 m³/h;0 kW\n", saved=table.preparation)
     assert again.frame["flow"].to_list() == [3.5, 4]
+
+
+def test_a_point_that_may_mark_thousands_is_noted(read):
+    text = "flow;heat\n1.190;3\n950;7\n2.930;4\n"
+    assert any("--decimal" in note for note in read(text).notes)
+    assert read(text, decimal=",").frame["flow"].to_list() == [1190, 950, 2930]
+    assert not read(text + "0.5;1\n").notes
+
+
+def test_the_greatest_float32_is_a_code(read):
+    assert read("flow\n1.5\n3.4028235e38\n2.5\n0.5\n").frame["flow"].null_count() == 1

@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 import polars as pl
 
-from whenthen.data.cells import MISSING_WORDS, has_comma_numbers
+from whenthen.data.cells import MISSING_WORDS, has_comma_numbers, is_number, mark_shown
 from whenthen.data.header import SAMPLE_ROWS, Header, find_header
 from whenthen.data.limits import check_shape
 from whenthen.errors import WhenThenError
@@ -50,6 +50,8 @@ def read_delimited(
     plain = options.decimal != "," and not has_comma_numbers(
         cell for row in sample[header.first :] for cell in row if "," in cell
     )
+    if plain and separator == ";" and not options.decimal:
+        header.notes.extend(_doubtful_point(sample[header.first :]))
     schema: dict[str, pl.DataType] = {
         name: pl.Float64() if numeric and plain and name not in as_text else pl.String()
         for name, numeric in zip(header.names, header.numeric, strict=True)
@@ -62,6 +64,13 @@ def read_delimited(
         rows += len(parts[-1])
         check_shape(rows, len(schema))
     return stack(parts), header, separator
+
+
+def _doubtful_point(rows: list[list[str]]) -> Iterator[str]:
+    """A note if every number with a point is like 1.234, which may be a European 1234."""
+    pointed = [cell for row in rows[:50] for cell in row[:50] if "." in cell and is_number(cell)]
+    if pointed and mark_shown(pointed) is None:
+        yield f"The point of {pointed[0]} is taken to mark decimals. If not, give --decimal ,"
 
 
 def stack(parts: list[pl.DataFrame]) -> pl.DataFrame:

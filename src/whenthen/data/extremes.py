@@ -12,6 +12,12 @@ from whenthen.data.table import few_values
 _NINES = (99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999)
 CODES = frozenset(
     {-200, -6999, -7999, -32767, -32768, -3276.8, 32767, 65535, 6553.5, 9.9e37, 1e20, -1e20}
+    | {
+        3.4028235e38,
+        -3.4028235e38,
+        3.4028234663852886e38,
+        -3.4028234663852886e38,
+    }  # Float32's ends.
     | {-nines for nines in _NINES}
     | {nines for nines in _NINES if nines > 999}
 )
