@@ -265,3 +265,28 @@ def test_time_since_the_start_may_pass_a_day(read, in_days):
     assert moments(read(log(stamps, "elapsed"))) == [
         EPOCH + timedelta(hours=h + 0.5) for h in hours
     ]
+
+
+@pytest.mark.parametrize(
+    ("head", "late"), [("room,sensor,value", 0), ("host,_field,_value", 0), ("site,tag,value", 1)]
+)
+def test_a_second_key_keeps_the_sources_of_one_sensor_apart(read, head, late):
+    rows = [
+        f"{moment - timedelta(seconds=late * (room == 'A'))},{room},{sensor},{n * n + shift}\n"
+        for n, moment in enumerate(TIMES)
+        for shift, (room, sensor) in enumerate((r, s) for r in "AB" for s in ("heat", "flow"))
+    ]
+    table = read(f"time,{head}\n" + "".join(rows), resample="15min")
+    assert table.frame.columns == ["A heat", "A flow", "B heat", "B flow"]
+    assert table.frame.row(3) == (1, 2, 3, 4)
+    one_room = read(
+        f"time,{head}\n" + "".join(r for r in rows if ",B," in r), saved=table.preparation
+    )
+    assert one_room.frame.columns == ["B heat", "B flow"]
+
+
+def test_sensors_may_be_numbered(read):
+    rows = (
+        f"{t + timedelta(seconds=k)},{k},{n * k}.5\n" for n, t in enumerate(TIMES) for k in (1, 2)
+    )
+    assert read("time,sensor_id,value\n" + "".join(rows)).frame.columns == ["1", "2"]

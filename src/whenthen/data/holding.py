@@ -1,94 +1,19 @@
 """Long tables and logs written on change: one column an entity, values held on a steady step."""
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from whenthen.data.axis import SECOND, Integers
-from whenthen.data.cells import to_labels
+from whenthen.data.entities import LongForm, find_long
 from whenthen.data.header import distinct
 from whenthen.data.limits import check_shape
-from whenthen.data.names import OWNER_WORDS, SENSOR_WORDS, VALUE_WORDS, words_of
 from whenthen.data.order import Timed
-from whenthen.data.time_columns import shape_of
-from whenthen.data.usable import counts_rows
 from whenthen.errors import WhenThenError
 from whenthen.rules.durations import DAY, MONTH, Duration, format_seconds
 
+__all__ = ["LongForm", "find_long", "is_uneven", "resample", "widen"]
+
 _ROUND_STEPS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, DAY)
-
-
-class LongForm(msgspec.Struct, frozen=True):
-    """The column that names the entity, and those that hold its values."""
-
-    entity: str
-    values: list[str]
-
-    def column(self, entity: str, value: str) -> str:
-        """What an entity's value is called in the wide table."""
-        return entity if len(self.values) == 1 else f"{entity} {value}"
-
-
-def find_long(timed: Timed, entity: str | None) -> LongForm | None:
-    """Whether the table is long. Its names show that, or else a key to its repeated times."""
-    frame = timed.frame
-    if entity is None and (frame.width < 2 or (timed.rises and frame.width > 6)):
-        return None
-    valued = [n for n in frame.columns if set(words_of(n)[-1:]) & VALUE_WORDS]
-    if entity is None:
-        entity = _key(timed, valued)
-    if entity is None:
-        return None
-    others = [s.name for s in frame if s.name != entity and shape_of(s) != "date"]
-    values = [name for name in valued if name in others]
-    if len(values) != 1 or any(_is_reading(frame[n]) for n in others if n not in values):
-        keys = frame[entity].n_unique()
-        values = [
-            name
-            for name in others
-            if not counts_rows(frame[name]) and frame[[entity, name]].n_unique() > keys
-        ] or others
-    if not values:
-        raise WhenThenError(f"There is no column of values beside {entity!r}. Check --entity.")
-    return LongForm(entity, values)
-
-
-def _is_reading(cells: pl.Series) -> bool:
-    return shape_of(cells) == "number" and cells.n_unique() > 20 and not counts_rows(cells)
-
-
-def _key(timed: Timed, valued: list[str]) -> str | None:
-    frame = timed.frame
-    repeats = 0 if timed.rises else int((np.diff(timed.elapsed) == 0).sum())
-    if not repeats and not valued:
-        return None
-    ranks = {name: _rank(name) for name in frame.columns}
-    for name in sorted(ranks, key=lambda name: ranks[name]):
-        cells = frame[name]
-        if cells.dtype.is_nested() or valued == [name] or cells.null_count() > len(cells) // 10:
-            continue
-        if ranks[name] == 2 and (shape_of(cells) is not None or 4 * repeats < len(frame)):
-            continue
-        if valued and (not repeats or ranks[name] == 0):
-            alone = not any(_is_reading(s) for s in frame if s.name not in (name, *valued[-1:]))
-            several = ranks[name] == 1 and 1 < cells.n_unique() <= len(cells) / 3
-            if (ranks[name] == 0 or several) and alone and shape_of(cells) is None:
-                return name
-        if repeats and 2 * cells.n_unique() <= len(frame):
-            keyed = pl.DataFrame({"time": timed.elapsed, "key": cells})
-            explained = keyed.n_unique() - (len(frame) - repeats)
-            copies = len(frame) - frame.select(pl.Series("\0", timed.elapsed), pl.all()).n_unique()
-            if explained > 0 and explained >= 0.9 * (repeats - copies):
-                return name
-    return None
-
-
-def _rank(name: str) -> int:
-    """0 for a name such as "sensor id", 1 for one such as "machine", and 2 for any other."""
-    words = set(words_of(name))
-    if not words or not words <= SENSOR_WORDS | OWNER_WORDS:
-        return 2
-    return 0 if words & SENSOR_WORDS else 1
 
 
 def is_uneven(elapsed: Integers) -> bool:
@@ -108,7 +33,7 @@ def widen(
     timed: Timed, form: LongForm, step: str | None, notes: list[str]
 ) -> tuple[Timed, str | None]:
     """One column for each entity and value, and the step that the rows were put on, if any."""
-    keys = to_labels(timed.frame[form.entity], [""]).alias("key").to_frame().with_row_index()
+    keys = form.keys(timed.frame).alias("key").to_frame().with_row_index()
     groups = keys.drop_nulls().group_by("key", maintain_order=True).agg("index")
     check_shape(0, len(groups) * len(form.values), "Check that --entity names the right column.")
     if groups.is_empty():
@@ -126,8 +51,9 @@ def widen(
     ]
     names = distinct(series.name for series in readings)
     frame = pl.DataFrame([series.alias(name) for series, name in zip(readings, names, strict=True)])
+    each = form.entity if form.within is None else f"{form.within} and {form.entity}"
     notes.append(
-        f"Read as a long table, with a column for each {form.entity}. Each value is held until "
+        f"Read as a long table, with a column for each {each}. Each value is held until "
         "the next" + (f", on a step of {step} (set it with --resample)." if step else ".")
     )
     if len(form.values) > 1:

@@ -12,9 +12,10 @@ from msgspec.structs import replace as amend
 
 from whenthen.data.axis import TimeAxis
 from whenthen.data.columns import Hints, type_columns
+from whenthen.data.entities import find_long
 from whenthen.data.expressions import resolve_names
 from whenthen.data.extremes import find_codes, named_codes, without
-from whenthen.data.holding import find_long, is_uneven, resample, widen
+from whenthen.data.holding import is_uneven, resample, widen
 from whenthen.data.order import axis_of, in_order, one_per_time
 from whenthen.data.preparation import STEPS, Preparation, given_options
 from whenthen.data.raw import Raw, read_raw
@@ -186,7 +187,7 @@ def _on_axis(
     if long is not None:
         if stamps.offsets is None:  # Only now can a repeated hour be told from a shared time.
             del notes[noted:]
-            timed = in_order(cells, form, stamps, options.timezone, notes, long.entity)
+            timed = in_order(cells, form, stamps, options.timezone, notes, long.keys)
         timed, step = widen(timed, long, step, notes)
     elif step is not None:
         timed = resample(timed, step)

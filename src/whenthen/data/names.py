@@ -15,11 +15,13 @@ TIME_WORDS = _words(
 )
 DATE_WORDS = _words("date dates datetime datum dato fecha excel serial")
 SENSOR_WORDS = _words(
-    "entity sensor tag tagname variable metric parameter param channel signal series field "
-    "measurement name key topic item point"
+    "entity sensor sensorid tag tagid tagname variable metric parameter param channel signal "
+    "series field measurement name key topic item point messstelle"
 )
-OWNER_WORDS = _words("id device unit machine station site node symbol ticker asset")
-VALUE_WORDS = _words("value val state reading result measurement wert valeur valor")
+OWNER_WORDS = _words("id host device unit machine station site node symbol ticker asset")
+VALUE_WORDS = _words(
+    "value val state reading result measurement floatvalue wert messwert valeur valor"
+)
 _FILLERS = _words("local gmt of in at the serial excel log sample")
 _UNIT_OF = {
     word: unit

@@ -1,5 +1,6 @@
 """Putting rows in time order, one to a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,11 +42,11 @@ def in_order(
     found: Stamps,
     zone: str | None,
     notes: list[str],
-    entity: str | None = None,
+    entity: Callable[[pl.DataFrame], pl.Series] | None = None,
 ) -> Timed:
     """The rows that have a time, earliest first. Rows of one time keep their order.
 
-    In a long table, a time comes twice only if it does so for one `entity`.
+    In a long table, a time comes twice only if it does so for one entity; `entity` names them.
     """
     wall, offsets = found.wall, found.offsets
     if wall.has_nulls():
@@ -71,7 +72,7 @@ def in_order(
         notes.append("The newest row came first; the order has been reversed.")
     keys = None
     if entity is not None:
-        keys = timed.frame[entity].hash().to_numpy().view(np.int64)
+        keys = entity(timed.frame).hash().to_numpy().view(np.int64)
     if zone is not None and form.format != "steps":
         in_utc = form.format in ("s", "ms", "us", "ns") and len(form.parts) == 1
         known = np.zeros(len(frame), np.int64) if in_utc else timed.offsets

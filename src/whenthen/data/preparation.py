@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from whenthen.data.cells import Form
-from whenthen.data.holding import LongForm
+from whenthen.data.entities import LongForm
 from whenthen.data.times import TimeForm
 from whenthen.errors import WhenThenError
 from whenthen.options import ReadOptions
