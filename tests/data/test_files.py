@@ -315,3 +315,9 @@ def test_an_arrow_table_at_a_fixed_offset():
     times = [moment.replace(tzinfo=timezone(timedelta(hours=5.5))) for moment in TIMES]
     table = load(arrow.table({"time": times, **COLUMNS}), ReadOptions())
     assert table.axis.moment(0).isoformat() == "2024-01-31T22:00:00+05:30"
+
+
+def test_first_rows_full_of_one_status_are_data(read):
+    rows = [f"{n * n},OFF,OFF\n" for n in range(3)] + [f"{n * n},{n}.5,{n}.25\n" for n in range(60)]
+    table = read("heat,flow,speed\n" + "".join(rows))
+    assert (len(table), table.frame.row(2)) == (63, (4, None, None))

@@ -126,8 +126,9 @@ def _is_label(row: Row, kinds: Sequence[str | None]) -> bool:
     seen = [(kind, _kind(cell)) for kind, cell in zip(kinds, row, strict=False) if kind]
     if ("time", "time") in seen:
         return False
-    words = sum(found == "word" for _, found in seen)
-    return ("time", "word") in seen or words > seen.count(("number", "number"))
+    # One word in many columns, such as OFF, is a status and counts once.
+    words = {cell for kind, cell in zip(kinds, row, strict=False) if kind and _kind(cell) == "word"}
+    return ("time", "word") in seen or len(words) > seen.count(("number", "number"))
 
 
 def _is_data(row: Row, kinds: Sequence[str | None]) -> bool:
