@@ -110,6 +110,21 @@ def test_a_rule_that_ended_has_a_period(random, noise):
     assert data["time"][2300] < end < data["time"][2700]
 
 
+def test_a_rule_is_recent_even_if_its_outcome_never_came_before(random, noise):
+    a, y = noise(), noise().clip(None, 2)
+    y[follows(random, (a > 0.8) & (np.arange(ROWS) >= 4500), 9, 0.9)] += 8
+    data = log(a=a, y=y)
+    rule = confirmed(data)[0]
+    assert (link(rule), rule.then[0].signal) == (({"a"}, "y", 9), None)
+    assert data["time"][4400] < rule.since < data["time"][4700]
+
+
+def test_a_rare_event_in_a_long_log(random):
+    event = random.random(100_000) < 5e-4
+    data = pl.DataFrame({"event": event, "sequel": np.roll(event, 30)})
+    assert [link(rule) for rule in confirmed(data)] == [({"event"}, "sequel", 30)]
+
+
 def test_a_shared_daily_cycle_is_no_rule_and_hides_none(random, noise):
     day = 3 * np.cos(2 * np.pi * np.arange(ROWS) / 288)
     x, y = day + noise(), np.roll(day, 12) + noise()

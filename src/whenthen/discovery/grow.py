@@ -16,7 +16,7 @@ from whenthen.tasks import stop_if_cancelled
 
 LEAST_HITS, LEAST_SHARE = 5, 0.002
 GAIN, EARNED, LEEWAY, LUCK = 1.06, 4.0, 0.5, 2.0
-LEAP, PLAUSIBLE = 1.4, 2.25
+LEAP, PLAUSIBLE, FADED = 1.4, 2.25, 0.2
 LAG_STRIDES = np.array([0, *(sign * step for step in (1, 2, 3, 5, 8, 13, 21) for sign in (-1, 1))])
 LEAST_WINDOWED = 6 * kernels.PARTS
 HORIZON_GROWTH, WINDOW_APPEAL, STATE_APPEAL, CHANGE_APPEAL = 1.3, 0.8, 1.5, 0.5
@@ -76,7 +76,10 @@ class Grower:
             draft = shorter
         if draft.window != self.whole:
             lasting = self.tuned(draft._replace(window=self.whole), fixed_window=True)
-            draft = draft if _pays(draft, lasting, self._contrast(draft) + LEEWAY) else lasting
+            inner, outer = self._links(draft)
+            draft = draft if _pays(draft, lasting, inner.above(outer) + LEEWAY) else lasting
+        if draft.window == self.whole and draft.strength > 0:
+            draft = self._confined(draft)
         return draft._replace(when=tuple(sorted(draft.when)), strength=float(draft.strength > 0))
 
     def merit(self, draft: Draft) -> float:
@@ -122,7 +125,9 @@ class Grower:
         return draft
 
     def _demands(self, trial: Trial) -> tuple[float, float]:
-        share = max(LEAST_SHARE, self.space.min_support)
+        # A rule must not rest on one brief coincidence, but a rare event has few rows to give.
+        share = min(LEAST_SHARE, trial.base / 5) if self.feature.values else LEAST_SHARE
+        share = max(share, self.space.min_support)
         return float(max(LEAST_HITS, share * len(trial.reads))), self.space.min_confidence
 
     def _narrowed(
@@ -147,15 +152,29 @@ class Grower:
         others = self.fires(_without(draft.when, condition))
         return self.trial(draft).link(self.fires(draft.when), others).z
 
-    def _contrast(self, draft: Draft) -> float:
-        """In standard errors, how much more the rule holds inside its window than outside."""
+    def _links(self, draft: Draft) -> tuple[Link, Link]:
+        """What firing adds inside the draft's window, and outside it."""
         trial, fires = self.trial(draft._replace(window=self.whole)), self.fires(draft.when)
         first, last = trial.reads.searchsorted(draft.window)
         before, inner, after = (
             trial.link(fires, self.fires(()), slice(*rows))
             for rows in [(0, first), (first, last), (last, None)]
         )
-        return inner.above(Link(*np.add(before, after)))
+        return inner, Link(*np.add(before, after))
+
+    def _confined(self, draft: Draft) -> Draft:
+        """The draft in a window, if it plainly fails outside one.
+
+        Where THEN never occurs outside either, the score cannot tell: there is nothing to miss.
+        """
+        trial = self.trial(draft)
+        first, last = trial.best_run(self.fires(draft.when))
+        if (last - first) * kernels.PARTS < kernels.LEAST_PARTS * len(trial.reads):
+            return draft
+        confined = draft._replace(window=trial.window(first, last, self.whole[1]))
+        inner, outer = self._links(confined)
+        plain = inner.above(outer) >= EARNED + 1 and outer.slope < FADED * inner.slope
+        return self.tuned(confined, fixed_window=True) if plain else draft
 
     def _with_best_then(self, draft: Draft) -> Draft:
         if self.feature.values:
@@ -178,15 +197,12 @@ class Grower:
     def _with_best_window(self, draft: Draft) -> Draft:
         draft = draft._replace(window=self.whole)
         trial = self.trial(draft)
-        reads = trial.reads
-        if len(reads) < LEAST_WINDOWED:
+        if len(trial.reads) < LEAST_WINDOWED:
             return draft
         first, last = kernels.best_window(
-            self.fires(draft.when), reads, trial.cells, trial.surprise, self.table
+            self.fires(draft.when), trial.reads, trial.cells, trial.surprise, self.table
         )
-        start = int(reads[first - 1] + reads[first] + 1) // 2 if first else 0
-        end = int(reads[last - 1] + reads[last] + 1) // 2 if last < len(reads) else self.whole[1]
-        return draft._replace(window=(start, end))
+        return draft._replace(window=trial.window(first, last, self.whole[1]))
 
 
 def _pays(draft: Draft, simpler: Draft, z: float) -> bool:

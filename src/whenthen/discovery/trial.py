@@ -23,12 +23,17 @@ class Link(NamedTuple):
         """The link in standard errors."""
         return self.total / math.sqrt(self.variance + 1e-9)
 
+    @property
+    def slope(self) -> float:
+        """How much a firing adds."""
+        return self.total / max(self.own, 1e-9)
+
     def above(self, other: "Link") -> float:
         """In standard errors, how much more a firing adds here than there."""
         if min(self.own, other.own) <= 0:
             return 0.0
         variance = self.variance / self.own**2 + other.variance / other.own**2
-        return (self.total / self.own - other.total / other.own) / math.sqrt(variance + 1e-12)
+        return (self.slope - other.slope) / math.sqrt(variance + 1e-12)
 
 
 class Trial(NamedTuple):
@@ -65,7 +70,22 @@ class Trial(NamedTuple):
             (hits - self.surprise.take(fired).sum()) / count,
         )
 
+    def best_run(self, fires: Flags) -> tuple[int, int]:
+        """The pairs [first, last) whose firings most outdo the average firing."""
+        fired = np.flatnonzero(fires.take(self.reads))
+        surprise = self.surprise.take(fired)
+        gains = np.append(0, np.cumsum(surprise - surprise.mean()))
+        last = int((gains - np.minimum.accumulate(gains)).argmax())
+        ends = np.r_[0, fired[1:], len(self.reads)]
+        return int(ends[gains[: last + 1].argmin()]), int(ends[last])
+
+    def window(self, first: int, last: int, slots: int) -> tuple[int, int]:
+        """The slots around the pairs [first, last), out to the log's ends if they reach those."""
+        reads = self.reads
+        start = int(reads[first - 1] + reads[first] + 1) // 2 if first else 0
+        return start, int(reads[last - 1] + reads[last] + 1) // 2 if last < len(reads) else slots
+
     @property
     def base(self) -> float:
         """The share of hits."""
-        return float(self.totals[1].sum()) / len(self.reads)
+        return float(self.totals[1].sum()) / max(1, len(self.reads))
