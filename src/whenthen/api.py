@@ -7,9 +7,11 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from whenthen.data.load import Data, load
+from whenthen.data.preparation import given_options
 from whenthen.data.prepared import prepared
 from whenthen.data.summary import headline
 from whenthen.data.table import Table
+from whenthen.errors import WhenThenError
 from whenthen.fleet.guard import one_unit, unit_column
 from whenthen.fleet.units import is_folder
 from whenthen.options import (
@@ -137,9 +139,16 @@ def report(rules: Rules, data: Data, path: str | os.PathLike[str], **options: An
     """Write one self-contained page on which the rules can be explored offline."""
     from whenthen.show import page
 
-    chosen = ExplainOptions.build(options)
+    if isinstance(data, str | os.PathLike) and os.path.realpath(data) == os.path.realpath(path):
+        raise WhenThenError(f"{path} is the data itself. Give the page another name.")
+    chosen, given = ExplainOptions.build(options), gather(rules)
+    data, by = unit_column(given, data, chosen)
     with running(chosen.threads) as runner:
-        page.write(*_together(rules, data, chosen), path, chosen, runner)
+        if by or is_folder(data):
+            counted = check(given, data, by=by, threads=chosen.threads, **given_options(chosen))
+            page.render(counted, None, path, chosen, runner)
+        else:
+            page.write(*_together(given, data, chosen), path, chosen, runner)
 
 
 def _mined(

@@ -6,7 +6,7 @@ import sys
 import polars as pl
 import pytest
 
-from whenthen import RuleSet, cli, datasets, mine_lagged, tasks
+from whenthen import RuleSet, WhenThenError, cli, datasets, mine_lagged, report, tasks
 
 COMMAND = [sys.executable, "-m", "whenthen"]
 
@@ -56,6 +56,12 @@ def test_the_ending_names_the_format(run):
         run("check log.csv -o out.csv --rule", "wind_volume > 3400 => wind_pressure > 340")[0] == 0
     )
     assert pl.read_csv("out.csv")["when"].to_list() == ["wind_volume > 3400"]
+
+
+def test_a_report_never_replaces_its_data(tmp_path):
+    (path := tmp_path / "log.csv").write_text("a,b\n1,2\n2,1\n")
+    with pytest.raises(WhenThenError, match="the data itself"):
+        report("a > 1 => b < 2", path, path)
 
 
 def test_no_rules_is_success_and_says_why(run):

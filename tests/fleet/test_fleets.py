@@ -146,6 +146,12 @@ def test_saved_fleet_rules_recount_alike_and_remember_their_column(table, tmp_pa
     assert pl.read_csv(tmp_path / "rules.csv")["holds_in"].equals(rules.frame["holds_in"])
 
 
+def test_a_fleets_report_has_each_units_counts(table, folder, tmp_path):
+    for data, rules in [(folder, PLANTED), (table, whenthen.check(PLANTED, table, by="house"))]:
+        whenthen.report(rules, data, tmp_path / "page.html")
+        assert "It holds in" in (tmp_path / "page.html").read_text()
+
+
 def test_jobs_on_one_timeline_refuse_a_fleet(table, folder):
     rules = whenthen.check(PLANTED, table, by="house")
     with pytest.raises(WhenThenError, match="'house' names several units"):

@@ -4,14 +4,12 @@ import numpy as np
 import polars as pl
 
 from whenthen.data.axis import SECOND, Integers
-from whenthen.data.entities import LongForm, find_long
+from whenthen.data.entities import LongForm
 from whenthen.data.header import distinct
 from whenthen.data.limits import check_shape
 from whenthen.data.order import Timed
 from whenthen.errors import WhenThenError
 from whenthen.rules.durations import DAY, MONTH, Duration, format_seconds
-
-__all__ = ["LongForm", "find_long", "is_uneven", "resample", "widen"]
 
 _ROUND_STEPS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, DAY)
 

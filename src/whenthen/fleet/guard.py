@@ -33,6 +33,6 @@ def one_unit(rules: RuleSet | list[Rule], data: Data, options: ReadOptions) -> D
         what = f"The column {by!r} names several units" if by else f"{data} is a folder of units"
         raise WhenThenError(
             f"{what}, and this follows one unit through time. Give one unit's rows, or use "
-            "`whenthen check` for every unit's counts; its -o report.html writes a fleet's page."
+            "`whenthen check` for every unit's counts."
         )
     return data

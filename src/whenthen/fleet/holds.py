@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whenthen.data.axis import Integers
-from whenthen.fleet.verdicts import RISK
+from whenthen.discovery.verdicts import RISK
 from whenthen.rules import measures
 
 

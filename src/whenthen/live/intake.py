@@ -11,9 +11,9 @@ from msgspec.structs import replace as amend
 from whenthen.data.batch import BatchReader
 from whenthen.data.cells import Form, is_number
 from whenthen.data.columns import Hints, type_columns
+from whenthen.data.entities import LongForm, find_long
 from whenthen.data.expressions import resolve_names
 from whenthen.data.extremes import find_codes, without
-from whenthen.data.holding import LongForm, find_long
 from whenthen.data.names import names_time
 from whenthen.data.order import Timed
 from whenthen.data.preparation import Preparation, given_options

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from whenthen.data.axis import SECOND, Integers
-from whenthen.data.holding import LongForm, resample, widen
+from whenthen.data.entities import LongForm
+from whenthen.data.holding import resample, widen
 from whenthen.data.order import Timed
 from whenthen.live.clock import NEVER, joined, retimed
 from whenthen.rules.durations import Duration
@@ -72,7 +73,7 @@ class Regrid:
                 [series.is_not_null().arg_true().tail(1) for series in old], how="vertical"
             )
         else:
-            lasts = old[self.long.entity].is_last_distinct().arg_true()
+            lasts = self.long.keys(old).is_last_distinct().arg_true()
         held = window.take(lasts.unique().sort().cast(pl.Int64).to_numpy())
         # The grid keeps to the clock that the log began on, so the window must begin on it too.
         rest = window.take(np.arange(cut, len(window.wall)))
