@@ -321,3 +321,12 @@ def test_first_rows_full_of_one_status_are_data(read):
     rows = [f"{n * n},OFF,OFF\n" for n in range(3)] + [f"{n * n},{n}.5,{n}.25\n" for n in range(60)]
     table = read("heat,flow,speed\n" + "".join(rows))
     assert (len(table), table.frame.row(2)) == (63, (4, None, None))
+
+
+@pytest.mark.parametrize("cut", ["2024-01-3", "2024-01-30", "2024-01-30 1"])
+def test_a_line_cut_within_its_time_is_no_row(tmp_path, cut):
+    rows = "".join(f"2024-01-30 1{hour}:00,{hour * 7 % 5}\n" for hour in range(5))
+    (tmp_path / "log.csv").write_text(f"time,a\n{rows}{cut}")
+    table = load(tmp_path / "log.csv", ReadOptions())
+    assert (len(table), table.axis.regular) == (5, True)
+    assert "last line" in table.notes[0]

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whenthen.counting.jit import Integers, Words, kernel
+from whenthen.arrays import Flags, Integers, Words
+from whenthen.counting.jit import kernel
 from whenthen.counting.words import copy_rows, popcount
 from whenthen.data.axis import TimeAxis
 
@@ -15,7 +15,7 @@ def word_count(rows: int) -> int:
     return (rows + 63) >> 6
 
 
-def pack(mask: NDArray[np.bool_]) -> Words:
+def pack(mask: Flags) -> Words:
     """Bitsets from Booleans, along the last axis."""
     packed = np.packbits(mask, axis=-1, bitorder="little")
     bits = np.zeros((*mask.shape[:-1], word_count(mask.shape[-1])), dtype=np.uint64)
@@ -91,8 +91,7 @@ class Pairing(NamedTuple):
         joined = paired[:-1] & (np.diff(partner) == 1)
         rows = np.flatnonzero(paired & ~np.append(False, joined))
         lengths = np.flatnonzero(paired & ~np.append(joined, False)) + 1 - rows
-        follows = np.append(False, 2 * np.diff(axis.ticks) < 3 * axis.step)
-        return cls(rows, partner[rows], lengths, pack(paired), pack(follows))
+        return cls(rows, partner[rows], lengths, pack(paired), pack(axis.follows))
 
     @property
     def pairs(self) -> int:

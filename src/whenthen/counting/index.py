@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whenthen.arrays import Floats, Integers
 from whenthen.counting import ranges
 from whenthen.counting.bits import Pairing, word_count
-from whenthen.counting.jit import Floats, Integers
 from whenthen.tasks import Runner, stop_if_cancelled
 
 MAX_BUCKETS = 256

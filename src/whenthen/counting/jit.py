@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 import polars  # noqa: F401
 from numba.core import event
 from numba.core.caching import FunctionCache
@@ -17,9 +16,6 @@ from numpy.typing import NDArray
 from whenthen.tasks import announce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Words = NDArray[np.uint64]
-Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
 Arrays = tuple[NDArray[Any], ...]
 
 # Kernels allocate nothing: without reference counts they compile sooner and slice for free.

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from whenthen.counting.jit import Arrays, Floats, Integers, Words, kernel, part
+from whenthen.arrays import Floats, Integers, Words
+from whenthen.counting.jit import Arrays, kernel, part
 from whenthen.counting.words import (
     ALL,
     ONE,

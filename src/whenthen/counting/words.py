@@ -5,7 +5,8 @@ A bitset is a uint64 vector: row r is bit r % 64 of word r // 64, and spare bits
 
 import numpy as np
 
-from whenthen.counting.jit import Floats, Integers, Words, part
+from whenthen.arrays import Floats, Integers, Words
+from whenthen.counting.jit import part
 
 ZERO, ONE, ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
 _M1, _M2, _M4, _BYTES = (np.uint64(0x0101010101010101 * n) for n in (0x55, 0x33, 0x0F, 0x01))

@@ -8,14 +8,13 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.errors import WhenThenError
 from whenthen.rules.durations import DAY, MONTH, Duration, parse_lags
 from whenthen.rules.layout import blank
 from whenthen.rules.rule import Moment
 
-Integers = NDArray[np.int64]
 SECOND = 1_000_000
 TICK = timedelta(microseconds=1)
 EPOCH = datetime(1970, 1, 1)
@@ -88,7 +87,7 @@ class TimeAxis:
         """The longest lag, in steps, at which a row can have a partner."""
         return (2 * int(self.ticks[-1] - self.ticks[0]) + self.step - 1) // (2 * self.step)
 
-    def take(self, rows: NDArray[np.bool_] | Integers | slice) -> "TimeAxis":
+    def take(self, rows: Flags | Integers | slice) -> "TimeAxis":
         """Some rows. The others become gaps, so no lag shortens."""
         return replace(
             self,
@@ -179,6 +178,11 @@ class TimeAxis:
         near = min(int(np.searchsorted(self.wall, local)), len(self) - 1)
         return local - int(self.offsets[near]) * SECOND
 
+    @property
+    def follows(self) -> Flags:
+        """Which rows come one step after the row before, and not after a gap."""
+        return np.append(False, 2 * np.diff(self.ticks) < 3 * self.step)
+
     @cached_property
     def timeline(self) -> Integers:
         """The rows' moments as numbers that never fall: a repeated zoneless hour stands still."""
@@ -193,7 +197,7 @@ class TimeAxis:
         first = np.searchsorted(self.timeline, starts)
         return first, np.maximum(first, np.searchsorted(self.timeline, ends, side="right"))
 
-    def cycle_seconds(self, cycle: str) -> NDArray[np.float64]:
+    def cycle_seconds(self, cycle: str) -> Floats:
         """Seconds on the local clock since midnight ("day") or since Monday began ("week")."""
         if self.wall is None:
             raise WhenThenError(

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from whenthen.arrays import Flags
 from whenthen.data.cells import convert
 from whenthen.data.extremes import named_codes, without
 from whenthen.data.preparation import Preparation
-from whenthen.data.steps import Mask, excluded, with_computed, with_fences
+from whenthen.data.steps import excluded, with_computed, with_fences
 from whenthen.data.table import Table
 from whenthen.options import ReadOptions
 
@@ -48,7 +49,7 @@ class BatchReader:
                 columns.append(values)
         return pl.DataFrame(columns)
 
-    def prepared(self, table: Table) -> tuple[Table, Mask]:
+    def prepared(self, table: Table) -> tuple[Table, Flags]:
         """Typed rows with their computed columns and fences, and which of them are not excluded.
 
         An exclusion on a signal reads earlier rows, so `table` must then reach that far back.

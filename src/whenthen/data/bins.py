@@ -6,12 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from whenthen.arrays import Floats
 from whenthen.data.table import few_values, kind_of
 from whenthen.rules.condition import Condition, Variable
-
-Floats = NDArray[np.float64]
 
 
 def roundest(above: float, most: float) -> float:

@@ -57,8 +57,16 @@ def read_delimited(
         for name, numeric in zip(header.names, header.numeric, strict=True)
     }
     padded = separator != " " and any(f'{separator} "' in line for line in lines)
-    parts, rows = [], 0
+    parts: list[pl.DataFrame] = []
+    rows = 0
     for text in chain([block[len("".join(above).encode()) :]], blocks):
+        start = text.rfind(b"\n") + 1
+        cut = text[start:].decode(errors="replace").strip()
+        if cut and (start or parts) and len(schema) > 1 and not {separator, '"'} & set(cut):
+            # What is left of a date can read as another date.
+            header.notes.append("Left out the last line, which ends within its first cell.")
+            if not (text := text[:start]):
+                continue
         part = None if padded else _parse_tidy(text, separator, schema)
         parts.append(_parse_untidy(text, separator, schema, header) if part is None else part)
         rows += len(parts[-1])

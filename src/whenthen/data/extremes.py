@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from whenthen.arrays import Floats
 from whenthen.data.cells import to_numbers
 from whenthen.data.table import few_values
 
@@ -48,7 +48,7 @@ def find_codes(numbers: pl.Series) -> list[float]:
     return found
 
 
-def _stands_apart(code: float, others: NDArray[np.float64]) -> bool:
+def _stands_apart(code: float, others: Floats) -> bool:
     """For a negative code and the other values in rising order."""
     if len(others) < 2:
         return code <= -999 and bool((others > code / 2).all())

@@ -7,14 +7,12 @@ from collections.abc import Hashable
 import msgspec
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from whenthen.arrays import Floats
 from whenthen.data.signals import onset
 from whenthen.data.table import Table, kind_of
 from whenthen.errors import WhenThenError
 from whenthen.rules.condition import Condition, Variable, format_number
-
-Floats = NDArray[np.float64]
 
 
 class Vectors:

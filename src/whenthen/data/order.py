@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from whenthen.data.axis import SECOND, Integers, TimeAxis
+from whenthen.arrays import Integers
+from whenthen.data.axis import SECOND, TimeAxis
 from whenthen.data.stamps import Stamps
 from whenthen.data.summary import counted
 from whenthen.data.times import TimeForm

@@ -2,9 +2,9 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from whenthen.data.axis import Integers, TimeAxis
+from whenthen.arrays import Floats, Integers
+from whenthen.data.axis import TimeAxis
 from whenthen.errors import WhenThenError
 from whenthen.rules.condition import HOUR, MEDIAN, PERCENT, WEEKDAY, WEEKDAYS, split_signal
 from whenthen.rules.durations import DAY
@@ -45,7 +45,7 @@ def derive(values: pl.Series, signal: str, axis: TimeAxis) -> pl.Series:
     return pl.Series(values.name, np.where(np.isfinite(result), result, np.nan), nan_to_null=True)
 
 
-def _difference(now: NDArray[np.float64], before: NDArray[np.float64]) -> NDArray[np.float64]:
+def _difference(now: Floats, before: Floats) -> Floats:
     """The difference as a reader works it out: 1000.3 - 1000.1 is 0.2, which a bound may be.
 
     Its error scales with the operands, so it is rounded at their last sure digit, not its own.
@@ -53,14 +53,14 @@ def _difference(now: NDArray[np.float64], before: NDArray[np.float64]) -> NDArra
     return _round(now - before, np.maximum(np.abs(now), np.abs(before)))
 
 
-def _round(values: NDArray[np.float64], sizes: NDArray[np.float64]) -> NDArray[np.float64]:
+def _round(values: Floats, sizes: Floats) -> Floats:
     """Each value to as many decimals as give its size `DIGITS` digits."""
     # The binary exponent gives the decimal one to within a digit, far faster than a logarithm.
     scale = _SCALES[np.frexp(sizes)[1].clip(_LEAST, _MOST) - _LEAST]
     return np.where(sizes < 2.0**_LEAST, values, np.rint(values * scale) / scale + 0.0)
 
 
-def onset(holds: NDArray[np.float64], signal: str, axis: TimeAxis) -> NDArray[np.float64]:
+def onset(holds: Floats, signal: str, axis: TimeAxis) -> Floats:
     """1 where a test began to hold within the span, 0 where it did not; all of 0, 1 or NaN.
 
     It is NaN unless the test was seen to fail at the span's start, so an early warning is
@@ -73,11 +73,11 @@ def onset(holds: NDArray[np.float64], signal: str, axis: TimeAxis) -> NDArray[np
     return np.where(seen, began, np.nan)
 
 
-def _at(values: NDArray[np.float64], rows: Integers) -> NDArray[np.float64]:
+def _at(values: Floats, rows: Integers) -> Floats:
     return np.where(rows >= 0, values[rows], np.nan)
 
 
-def _trailing_median(values: pl.Series, steps: int, axis: TimeAxis) -> NDArray[np.float64]:
+def _trailing_median(values: pl.Series, steps: int, axis: TimeAxis) -> Floats:
     """The median over (t - span, t], where at least half of that span has values."""
     if steps > 2 * len(values):
         return np.full(len(values), np.nan)

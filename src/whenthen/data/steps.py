@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from whenthen.arrays import Flags
 from whenthen.data.axis import TimeAxis
 from whenthen.data.expressions import compute, conditions_in, resolve_names, signals_in
 from whenthen.data.extremes import fit_fences, within
@@ -21,7 +21,6 @@ from whenthen.rules.condition import Variable, printable
 from whenthen.rules.rule import Moment, parse_moment
 
 Fences = Mapping[str, tuple[float, float]]
-Mask = NDArray[np.bool_]
 
 
 def prepare(
@@ -65,7 +64,7 @@ def with_computed(table: Table, options: ReadOptions) -> Table:
     return table if frame is table.frame else replace(table, frame=frame)
 
 
-def excluded(table: Table, options: ReadOptions) -> Mask:
+def excluded(table: Table, options: ReadOptions) -> Flags:
     """The rows where any exclusion holds. It sees outliers, for a shutdown is full of them."""
     vectors = Vectors(table)
     out = np.zeros(len(table), np.bool_)
@@ -97,7 +96,7 @@ def _fit(frame: pl.DataFrame, options: ReadOptions) -> Fences:
 
 def _in_range(
     axis: TimeAxis, options: ReadOptions, inherited: Collection[str], notes: list[str]
-) -> Mask | None:
+) -> Flags | None:
     if options.start is None and options.end is None:
         return None
     try:
@@ -117,7 +116,7 @@ def _in_range(
     return kept
 
 
-def between_start_and_end(axis: TimeAxis, options: ReadOptions) -> Mask:
+def between_start_and_end(axis: TimeAxis, options: ReadOptions) -> Flags:
     """The rows that --start and --end let through."""
     kept = np.ones(len(axis), np.bool_)
     if options.start is not None:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from whenthen.data.axis import TimeAxis
@@ -54,7 +53,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def _gaps(axis: TimeAxis) -> int:
-    return 0 if axis.regular else int((2 * np.diff(axis.ticks) >= 3 * axis.step).sum())
+    return 0 if axis.regular else int((~axis.follows[1:]).sum())
 
 
 def _column(series: pl.Series, reason: str | None) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from whenthen.data.axis import Integers, TimeAxis
+from whenthen.arrays import Flags, Integers
+from whenthen.data.axis import TimeAxis
 from whenthen.data.signals import derive
 from whenthen.errors import unknown
 from whenthen.rules.condition import CLOCK_COLUMN, HOUR, WEEKDAY, Variable
@@ -75,7 +75,7 @@ class Table:
         values = self.frame[variable.column]
         return values if variable.signal is None else derive(values, variable.signal, self.axis)
 
-    def take(self, rows: NDArray[np.bool_] | Integers) -> "Table":
+    def take(self, rows: Flags | Integers) -> "Table":
         """Some rows. The others become gaps, so no lag shortens."""
         kept = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
         return replace(self, frame=self.frame[kept], axis=self.axis.take(kept))

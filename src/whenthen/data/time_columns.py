@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from whenthen.arrays import Floats
 from whenthen.data.cells import is_number, sample_of, to_numbers
 from whenthen.data.names import TIME_WORDS, names_time, plays, words_of
 from whenthen.data.spellings import is_clock, is_date, month_number
@@ -90,7 +90,7 @@ def _could_refine(name: str) -> bool:
     return names_time(name) or plays(name, "hour")
 
 
-def _values(cells: pl.Series) -> NDArray[np.float64]:
+def _values(cells: pl.Series) -> Floats:
     return to_numbers(cells).drop_nulls().to_numpy()
 
 

@@ -3,12 +3,11 @@
 import re
 
 import numpy as np
-from numpy.typing import NDArray
 
+from whenthen.arrays import Floats
 from whenthen.data.names import DATE_WORDS, TIME_WORDS, names_time, unit_in, words_of
 from whenthen.rules.durations import DAY
 
-Floats = NDArray[np.float64]
 _COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(([012]\d|3[01])(\d\d){0,3})?"
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from whenthen.data.axis import SECOND, Integers
+from whenthen.arrays import Flags, Integers
+from whenthen.data.axis import SECOND
 from whenthen.data.stamps import from_native
 from whenthen.errors import WhenThenError
 
@@ -98,7 +98,7 @@ def _second_pass(wall: Integers, rows: Integers, keys: Integers | None) -> Integ
     return np.concatenate(found)
 
 
-def _may_change(hours: Integers) -> NDArray[np.bool_]:
+def _may_change(hours: Integers) -> Flags:
     since_saturday_night = (hours + 3 * 24) % (7 * 24) - (6 * 24 - 1)
     months = hours.astype("M8[h]").astype("M8[M]").astype(np.int64) % 12 + 1
     night = (since_saturday_night >= 0) & (since_saturday_night <= 4)

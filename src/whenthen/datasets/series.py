@@ -6,10 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from whenthen.arrays import Flags, Floats
 from whenthen.rules.ruleset import RuleSet
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 
 class Simulation(NamedTuple):

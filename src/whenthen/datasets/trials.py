@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from whenthen.datasets.series import Floats, Simulation, clock, follows, switch, wander
+from whenthen.arrays import Floats
+from whenthen.datasets.series import Simulation, clock, follows, switch, wander
 from whenthen.errors import unknown
 from whenthen.rules.ruleset import RuleSet
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenthen.counting.jit import Floats, Integers, kernel
+from whenthen.arrays import Flags, Floats, Integers
+from whenthen.counting.jit import kernel
 from whenthen.discovery.features import MISSING, Codes, Feature
 from whenthen.discovery.grid import Grid
 from whenthen.discovery.kernels import STRATA
@@ -160,7 +161,7 @@ def usual(values: Floats, groups: Integers, slots: Integers) -> Floats:
 def _usual(
     values: Floats,
     groups: Integers,
-    counted: chance.Flags,
+    counted: Flags,
     prior: float,
     sums: Floats,
     means: Floats,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whenthen.counting.jit import Floats
+from whenthen.arrays import Floats
 from whenthen.discovery.features import MISSING, Feature
 
 ALIKE, MOVING_ALIKE = 0.95, 0.75

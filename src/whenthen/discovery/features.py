@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whenthen.counting.jit import Floats
+from whenthen.arrays import Floats
 from whenthen.data import bins
 from whenthen.data.axis import TimeAxis
 from whenthen.data.matching import Vectors

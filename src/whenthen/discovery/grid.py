@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.data.axis import TimeAxis
-from whenthen.judge.chance import Flags
 from whenthen.rules.durations import DAY
 
 MOST_BLOCKS, LEAST_BLOCKS, LEAST_BLOCK_ROWS = 40, 8, 60

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from whenthen.counting.jit import Integers
+from whenthen.arrays import Integers
 from whenthen.discovery import kernels
 from whenthen.discovery.baseline import Baseline, strata
 from whenthen.discovery.features import Codes

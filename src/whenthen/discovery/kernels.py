@@ -13,9 +13,9 @@ import math
 
 import numpy as np
 
-from whenthen.counting.jit import Floats, Integers, kernel, part
+from whenthen.arrays import Flags, Floats, Integers
+from whenthen.counting.jit import kernel, part
 from whenthen.discovery.features import MISSING, Codes
-from whenthen.judge.chance import Flags
 
 STRATA, COARSE = 32, 8
 TABLE = (2 * (MISSING + 2), STRATA)

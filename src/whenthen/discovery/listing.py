@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from whenthen.counting.jit import Integers
+from whenthen.arrays import Integers
 from whenthen.data.axis import TimeAxis
 from whenthen.data.matching import Vectors
 from whenthen.data.table import Table

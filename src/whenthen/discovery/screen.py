@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whenthen.arrays import Floats, Integers, Words
 from whenthen.counting.bits import count, cross_count, gather, pack, word_count
-from whenthen.counting.jit import Floats, Integers, Words, kernel
+from whenthen.counting.jit import kernel
 from whenthen.discovery.baseline import Baseline, chances, strata
 from whenthen.discovery.space import Draft, Space, coarse_ranges, inside
 from whenthen.tasks import stop_if_cancelled

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whenthen.arrays import Flags, Floats, Integers, Words
 from whenthen.counting.bits import pack
-from whenthen.counting.jit import Floats, Integers, Words
 from whenthen.discovery.baseline import Target
 from whenthen.discovery.features import MISSING, Codes, Feature
 from whenthen.discovery.grid import Grid
-from whenthen.judge.chance import Flags
 from whenthen.options import MineOptions
 
 SIGNAL_APPEAL = 0.92

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenthen.counting.jit import Integers
+from whenthen.arrays import Integers
 from whenthen.data.matching import Vectors
 from whenthen.data.table import Table
 from whenthen.discovery import targets

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import replace
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.arrays import Floats, Integers
 from whenthen.data.axis import TimeAxis
 from whenthen.data.matching import Vectors
 from whenthen.data.signals import look_back

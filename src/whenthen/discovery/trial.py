@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.discovery import kernels
 from whenthen.discovery.features import Codes
-from whenthen.judge.chance import Flags
 
 
 class Link(NamedTuple):

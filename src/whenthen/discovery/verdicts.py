@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenthen.counting.jit import Floats
+from whenthen.arrays import Flags, Floats
 from whenthen.discovery.baseline import Baseline, chances, earlier, own_past, strata, usual
 from whenthen.discovery.space import Draft, Space, inside
 from whenthen.judge import chance
@@ -153,7 +153,7 @@ class _Case:
         return "faded later" if _faded(fires, self.hits - self.likely) else "no better than chance"
 
 
-def _faded(fires: chance.Flags, surprise: Floats) -> bool:
+def _faded(fires: Flags, surprise: Floats) -> bool:
     """Whether a rule stood out in the first half of its pairs and was gone in the last third."""
     half, third = len(fires) // 2, 2 * len(fires) // 3
     if not (fires[:half].any() and fires[third:].any()):

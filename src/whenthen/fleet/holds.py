@@ -5,14 +5,13 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whenthen.data.axis import Integers
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.discovery.verdicts import RISK
 from whenthen.rules import measures
 
 
-def holds(counts: Integers, episodes: Integers, settings: Mapping[str, Any]) -> NDArray[np.bool_]:
+def holds(counts: Integers, episodes: Integers, settings: Mapping[str, Any]) -> Flags:
     """For counts of (rules, units, 5), where each rule holds.
 
     It must have a lift above 1 and meet the run's thresholds. The exact search sets a bar of its
@@ -27,7 +26,7 @@ def holds(counts: Integers, episodes: Integers, settings: Mapping[str, Any]) -> 
     given = settings.get("options")
     demands = {**(given if isinstance(given, dict) else {}), **settings}
     support = min(_share(demands, "min_support", 0), _share(demands, "min_udp", 1))
-    met: NDArray[np.bool_] = both * observed > when * then
+    met: Flags = both * observed > when * then
     for share, total in ((support, pairs), (_share(demands, "min_confidence", 0), when)):
         least = measures.threshold(share, int(total.max(initial=1)))
         met &= both * least.denominator >= total * least.numerator
@@ -50,5 +49,5 @@ def _share(demands: Mapping[str, Any], name: str, otherwise: float) -> float:
     return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else otherwise
 
 
-def _surprise(seen: NDArray[np.float64], usual: NDArray[np.float64]) -> NDArray[np.float64]:
+def _surprise(seen: Floats, usual: Floats) -> Floats:
     return seen * np.log(np.maximum(seen, 1e-300) / np.maximum(usual, 1e-300))

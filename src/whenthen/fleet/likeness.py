@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from whenthen.data.matching import Floats, Vectors
+from whenthen.arrays import Floats
+from whenthen.data.matching import Vectors
 from whenthen.data.table import Table
 from whenthen.fleet import verdicts
 from whenthen.rules.condition import Condition

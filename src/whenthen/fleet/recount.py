@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whenthen.data.axis import Integers
+from whenthen.arrays import Flags, Integers
 from whenthen.data.load import Data
 from whenthen.data.matching import Vectors
 from whenthen.data.prepared import prepared
@@ -34,7 +34,7 @@ class Tally(NamedTuple):
     """One unit's figures for each rule: counts, episodes and recent counts."""
 
     figures: NDArray[np.int32]  # (rules, 11)
-    outside: NDArray[np.bool_]  # Whether the rule's period misses this unit.
+    outside: Flags  # Whether the rule's period misses this unit.
     misfits: dict[int, str]  # Why each condition that the unit cannot test does not fit.
     step_seconds: float | None
     rows: int  # One row shows no step.
@@ -157,7 +157,7 @@ def _summed(rules: RuleSet, tallies: Mapping[str, Tally]) -> pl.DataFrame:
     return frame.with_columns(**columns)
 
 
-def _units_column(names: list[str], figures: Integers, held: NDArray[np.bool_]) -> pl.Series:
+def _units_column(names: list[str], figures: Integers, held: Flags) -> pl.Series:
     cells = pl.DataFrame(
         {
             "unit": pl.Series(names).gather(np.tile(np.arange(len(names)), len(held))),

@@ -10,11 +10,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whenthen.counting.jit import Floats, Integers, kernel
+from whenthen.arrays import Flags, Floats, Integers
+from whenthen.counting.jit import kernel
 
-Flags = NDArray[np.bool_]
 NORMAL_95 = 1.96
 STRETCHES, SHIFT_MARGIN, PASSES = 24, 2.0, 2
 

@@ -6,8 +6,8 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from whenthen.arrays import Floats, Integers
 from whenthen.counting.index import Extremes
-from whenthen.counting.jit import Floats, Integers
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
 from whenthen.judge.recount import Recount, Slots
 from whenthen.rules import layout, measures

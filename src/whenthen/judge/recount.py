@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.bits import Pairing, word_count
 from whenthen.counting.index import Batch, RangeIndex
-from whenthen.counting.jit import Floats, Integers
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
 from whenthen.data.axis import TimeAxis
 from whenthen.data.matching import Vectors
@@ -72,7 +71,7 @@ class Recount:
         self._pairings: dict[int, Pairing] = {}
 
     @cached_property
-    def periods(self) -> tuple[Integers, NDArray[np.bool_]]:
+    def periods(self) -> tuple[Integers, Flags]:
         """Each period's ends on the axis's timeline, and which rules have one within the data."""
         period, timeline = self.rules.frame["period"], self.axis.timeline
         ends = np.stack([_positions(self.axis, period.list.get(end)) for end in (0, 1)], axis=1)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from whenthen.counting.jit import Integers
+from whenthen.arrays import Integers
 from whenthen.data.axis import SECOND, TimeAxis
 from whenthen.errors import WhenThenError
 from whenthen.judge.recount import Recount

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from whenthen.data.axis import LATEST, SECOND, Integers, TimeAxis
+from whenthen.arrays import Integers
+from whenthen.data.axis import LATEST, SECOND, TimeAxis
 from whenthen.data.order import Timed
 from whenthen.rules.durations import DAY, MONTH
 

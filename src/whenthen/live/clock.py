@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from whenthen.data.axis import EPOCH, SECOND, Integers
+from whenthen.arrays import Flags, Integers
+from whenthen.data.axis import EPOCH, SECOND
 from whenthen.data.delimited import stack
 from whenthen.data.order import Timed
 from whenthen.data.times import TimeForm, read_times
@@ -127,7 +127,7 @@ class Clock:
         usual = step or (np.median(gaps[gaps > 0]) if (gaps > 0).any() else 0)
         far = max(LEAP, LEAP_STEPS * usual)
         leaps = (gaps > far) & (gaps > -np.append(0, gaps[:-1]) + far)
-        wild: NDArray[np.bool_] = leaps & np.append(2 * gaps[1:] < -gaps[:-1], False)
+        wild: Flags = leaps & np.append(2 * gaps[1:] < -gaps[:-1], False)
         for row in np.flatnonzero(wild):
             self._report(f"the row of {self._shown(timed.wall[row])}, which is far in the future")
         if leaps[-1] and not last:

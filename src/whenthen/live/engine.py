@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from whenthen.data.axis import Integers, TimeAxis
+from whenthen.arrays import Flags, Integers
+from whenthen.data.axis import TimeAxis
 from whenthen.data.matching import Vectors
 from whenthen.data.signals import look_back
 from whenthen.live.events import FIRED, RESUMED, STOPPED, UNKNOWN, Events, Part
@@ -18,16 +18,14 @@ from whenthen.rules.rule import Counts
 from whenthen.rules.ruleset import RuleSet
 from whenthen.rules.text import parse_recurring
 
-Mask = NDArray[np.bool_]
-
 
 class Truth(NamedTuple):
     """Each condition at each row of a view. The last of each is one that always holds."""
 
-    holds: Mask  # (conditions + 1, rows)
-    present: Mask  # (conditions + 1, rows)
-    scopes: Mask  # (recurring periods + 1, rows)
-    follows: Mask  # (rows,) Whether a row comes one step after the one before.
+    holds: Flags  # (conditions + 1, rows)
+    present: Flags  # (conditions + 1, rows)
+    scopes: Flags  # (recurring periods + 1, rows)
+    follows: Flags  # (rows,) Whether a row comes one step after the one before.
 
 
 class Engine:
@@ -96,12 +94,12 @@ class Engine:
             seconds = axis.cycle_seconds(every)
             after, before = seconds >= start, seconds <= end
             scopes[at] = after & before if start <= end else after | before
-        follows = np.append(False, 2 * np.diff(axis.ticks) < 3 * axis.step)
+        follows = axis.follows
         return Truth(holds, present, scopes, follows)
 
     def _alerts(
-        self, when: Mask, chosen: Integers, lag: int, vectors: Vectors, low: int, follows: Mask
-    ) -> Mask:
+        self, when: Flags, chosen: Integers, lag: int, vectors: Vectors, low: int, follows: Flags
+    ) -> Flags:
         """The firings that are told: none that warn of what has begun, or repeat an episode."""
         alerts, axis = when.copy(), vectors.table.axis
         for at in np.unique(self._then[chosen]).tolist():
@@ -121,7 +119,7 @@ class Engine:
         lag: int,
         span: slice,
         begin: Integers,
-        *marks: Mask,
+        *marks: Flags,
     ) -> Iterator[Part]:
         """Count the rows of a span, whose partners are now certain, and tell their outcomes."""
         when, starts, alerts = marks
@@ -162,21 +160,21 @@ class Engine:
                     yield Part(lag, kind, np.array([rule]), rows[[turn]], known[[turn]])
 
 
-def _all(masks: Mask, slots: Integers) -> Mask:
+def _all(masks: Flags, slots: Integers) -> Flags:
     """For each rule, the rows where all of its conditions' masks are true."""
-    together: Mask = masks[slots[:, 0]]
+    together: Flags = masks[slots[:, 0]]
     for slot in slots.T[1:]:
         together &= masks[slot]
     return together
 
 
-def _at(masks: Mask, partners: Integers) -> Mask:
+def _at(masks: Flags, partners: Integers) -> Flags:
     if partners[0] >= 0 and (np.diff(partners) == 1).all():
         return masks[:, partners[0] : partners[-1] + 1]
     return masks.take(partners, axis=1)
 
 
-def _cells(masks: Mask) -> tuple[Integers, Integers]:
+def _cells(masks: Flags) -> tuple[Integers, Integers]:
     """The rule and the row of each true cell; quicker than `np.nonzero` on two axes."""
     flat = np.flatnonzero(masks)
     ends = np.searchsorted(flat, np.arange(len(masks) + 1) * masks.shape[1])

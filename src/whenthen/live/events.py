@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whenthen.data.axis import Integers, TimeAxis
+from whenthen.arrays import Flags, Integers
+from whenthen.data.axis import TimeAxis
 from whenthen.live import kernels
 from whenthen.live.cadence import due
 
@@ -42,7 +43,7 @@ class Events:
         parts = [part for part in parts if len(part.rows)]
         if not parts:
             return None
-        used: dict[int, NDArray[np.bool_]] = {}
+        used: dict[int, Flags] = {}
         tally = np.zeros(len(axis) + 2, np.int64)
         for part in parts:
             used.setdefault(part.lag, np.zeros(len(axis), np.bool_))[part.rows] = True

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whenthen.data.axis import Integers
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.rules.rule import Counts
 
 LIMIT = 10.0
@@ -38,7 +37,7 @@ class Health:
         """The health of a rule that was counted so."""
         return cls(counts.confidence, counts.base_rate) if counts and counts.when else cls()
 
-    def update(self, held: NDArray[np.bool_], starts: NDArray[np.bool_]) -> Integers:
+    def update(self, held: Flags, starts: Flags) -> Integers:
         """Take in outcomes, and which begin an episode. Returns those that turn the verdict."""
         outcomes = self.outcomes + np.arange(1, len(held) + 1)
         episodes, first = self.episodes + np.cumsum(starts), 0
@@ -59,7 +58,7 @@ class Health:
         weighed = np.asarray(steps * np.maximum(episodes / outcomes, LEAST_WEIGHT), np.float64)
         return first + self._turns(weighed[first:])
 
-    def _turns(self, steps: NDArray[np.float64]) -> Integers:
+    def _turns(self, steps: Floats) -> Integers:
         """The sum is held within 0 and `LIMIT`. It turns the verdict on reaching the far end."""
         turns, at = [], 0
         while at < len(steps):

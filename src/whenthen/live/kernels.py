@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whenthen.data.axis import Integers
+from whenthen.arrays import Integers
 
 Loop = Callable[..., Any]
 MANY = 20_000

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from whenthen.data.axis import SECOND, Integers
+from whenthen.arrays import Integers
+from whenthen.data.axis import SECOND
 from whenthen.data.entities import LongForm
 from whenthen.data.holding import resample, widen
 from whenthen.data.order import Timed

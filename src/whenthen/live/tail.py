@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from whenthen.data.axis import Integers, TimeAxis
+from whenthen.arrays import Integers
+from whenthen.data.axis import TimeAxis
 from whenthen.data.batch import BatchReader
 from whenthen.data.expressions import conditions_in
 from whenthen.data.order import Timed

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from whenthen.data.axis import Integers
+from whenthen.arrays import Integers
 from whenthen.data.order import Timed
 from whenthen.data.summary import counted
 from whenthen.errors import WhenThenError

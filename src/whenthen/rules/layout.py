@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from whenthen.arrays import Flags, Integers
 from whenthen.errors import WhenThenError
 from whenthen.rules import measures
 from whenthen.rules.condition import Condition
@@ -47,7 +48,7 @@ def assemble(**columns: pl.Series) -> pl.DataFrame:
     return pl.DataFrame(dict.fromkeys(CORE) | nulls | columns)
 
 
-def counts_column(counts: NDArray[Any], known: NDArray[np.bool_] | None = None) -> pl.Series:
+def counts_column(counts: NDArray[Any], known: Flags | None = None) -> pl.Series:
     """Structs of counts from an array of shape (rules, 5 or more); null where not `known`."""
     if known is not None and not known.any():
         return blank(COUNTS, len(counts))
@@ -82,13 +83,13 @@ def period_column(starts: pl.Series, ends: pl.Series) -> pl.Series:
     ]
 
 
-def members(side: pl.Series) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def members(side: pl.Series) -> tuple[Integers, Integers]:
     """For each condition on a side, rule by rule: its rule and its position in `conditions`."""
     rules = np.repeat(np.arange(len(side)), side.list.len().to_numpy())
     return rules, side.explode().drop_nulls().to_numpy().astype(np.int64)
 
 
-def padded(side: pl.Series) -> NDArray[np.int64]:
+def padded(side: pl.Series) -> Integers:
     """The inverse of `side_column`."""
     lengths = side.list.len().to_numpy()
     used = np.arange(lengths.max(initial=1)) < lengths[:, None]
@@ -97,7 +98,7 @@ def padded(side: pl.Series) -> NDArray[np.int64]:
     return positions
 
 
-def renumber(frame: pl.DataFrame, position: NDArray[np.int64]) -> pl.DataFrame:
+def renumber(frame: pl.DataFrame, position: Integers) -> pl.DataFrame:
     """The frame with each condition moved to a new position."""
     moved = np.append(position, -1)
     return frame.with_columns(side_column(moved[padded(frame[s])]).alias(s) for s in SIDES)

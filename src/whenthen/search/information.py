@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from whenthen.counting.jit import Floats, Integers, kernel, part
+from whenthen.arrays import Floats, Integers
+from whenthen.counting.jit import kernel, part
 
 
 def information(counts: Integers) -> Floats:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from whenthen.arrays import Integers
 from whenthen.counting.bits import Pairing, word_count
-from whenthen.counting.jit import Integers
 from whenthen.data.table import Table
 from whenthen.options import LaggedOptions
 from whenthen.rules import layout, measures

@@ -1,9 +1,8 @@
 """The order of lagged rules. It leaves none out, but keeps the dull ones off the first screen."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.search.information import information
 
 LEAST_GAIN = 1.05
@@ -25,9 +24,7 @@ def best_first(
     return order
 
 
-def _has_idle_condition(
-    when: Integers, then: Integers, lag: Integers, nats: Floats
-) -> NDArray[np.bool_]:
+def _has_idle_condition(when: Integers, then: Integers, lag: Integers, nats: Floats) -> Flags:
     """Which rules say hardly more than a listed rule that lacks one of their conditions.
 
     A rule's key is the sum of a random word for each condition, so a subtraction drops one.

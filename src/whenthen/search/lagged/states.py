@@ -7,8 +7,8 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
+from whenthen.arrays import Integers, Words
 from whenthen.counting.bits import pack, word_count
-from whenthen.counting.jit import Integers, Words
 from whenthen.data import bins
 from whenthen.data.matching import Vectors
 from whenthen.data.table import Table, kind_of

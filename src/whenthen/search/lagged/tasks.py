@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from whenthen.arrays import Flags, Integers, Words
 from whenthen.counting.bits import Pairing, count, gather
-from whenthen.counting.jit import Integers, Words
 from whenthen.rules.measures import at_least, threshold
 from whenthen.search.lagged import walk
 from whenthen.search.lagged.states import States
@@ -149,7 +149,7 @@ def _items(search: Search, pairing: Pairing) -> walk.Items:
     )
 
 
-def _lasting(bits: Words, rows: int, limits: walk.Thresholds) -> NDArray[np.bool_]:
+def _lasting(bits: Words, rows: int, limits: walk.Thresholds) -> Flags:
     """Which single items are frequent or up to date over all rows."""
     lasting = np.zeros(len(bits), dtype=bool)
     walk.mark_lasting(bits, rows, limits, lasting)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whenthen.counting.jit import Integers, Words, kernel, part
+from whenthen.arrays import Flags, Integers, Words
+from whenthen.counting.jit import kernel, part
 from whenthen.counting.words import count_both, count_rows
 
 PIECES = 6
@@ -203,7 +203,7 @@ def walk(items: Items, limits: Thresholds, stack: Stack, budget: int, found: Int
 
 
 @kernel
-def mark_lasting(bits: Words, rows: int, limits: Thresholds, lasting: NDArray[np.bool_]) -> None:
+def mark_lasting(bits: Words, rows: int, limits: Thresholds, lasting: Flags) -> None:
     """Mark the bitsets of (items, words) that are by themselves frequent or up to date."""
     for item in range(len(bits)):
         count = count_both(bits[item], bits[item])

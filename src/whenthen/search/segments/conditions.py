@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.arrays import Floats, Integers
 from whenthen.data import bins
 from whenthen.rules.condition import Condition
 from whenthen.search.segments.space import Feature

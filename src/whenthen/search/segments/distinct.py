@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.arrays import Floats, Integers
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.search.segments.space import Candidates, Space
 

@@ -6,8 +6,9 @@ feature: its claim to WHEN, its claim to THEN, and its two bounds (or its value)
 
 import numpy as np
 
+from whenthen.arrays import Floats, Integers
 from whenthen.counting.index import Extremes
-from whenthen.counting.jit import Floats, Integers, kernel
+from whenthen.counting.jit import kernel
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.search.segments.space import Candidates, Space
 
@@ -29,10 +30,6 @@ class Decoder:
         families = len(set(space.family.tolist()))
         self.max_when, self.max_then = min(max_when, families - 1), min(max_then, families - 1)
         self.dimension = HEAD + EACH * len(space.features)
-        self._sizes = np.array([len(grid) for grid in space.grids])
-        self._grids = np.zeros((len(space.grids), max(1, self._sizes.max())))
-        for row, grid in zip(self._grids, space.grids, strict=True):
-            row[: len(grid)] = grid
         self._vectors = space.vector[None, :]
 
     def __call__(self, genes: Floats) -> tuple[Candidates, Floats]:
@@ -44,7 +41,7 @@ class Decoder:
             vectors = self._vectors.repeat(len(genes), axis=0)
             extremes = self._extremes(vectors, space.windows(period)[:, None])
         whole, real = np.zeros((2, *shape), dtype=np.int64), np.zeros((3, *shape))
-        kinds = (space.family, space.is_target, space.numeric, self._sizes, self._grids)
+        kinds = (space.family, space.is_target, space.numeric, space.sizes, space.padded)
         _decode(genes, *kinds, extremes, self.max_when, whole, real)
         return Candidates(whole[0], real[0], real[1], whole[1], period), real[2]
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from whenthen.arrays import Integers
 from whenthen.counting.bits import Pairing
-from whenthen.counting.jit import Integers
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.data.table import Table
 from whenthen.errors import WhenThenError

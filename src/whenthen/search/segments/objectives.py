@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.bits import Pairing
-from whenthen.counting.jit import Floats, Integers, kernel
+from whenthen.counting.jit import kernel
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.search.information import information
 from whenthen.search.segments.space import Candidates, Space
@@ -28,11 +28,11 @@ class Demands(NamedTuple):
     rows: int
     lift: float
 
-    def met(self, counts: Integers) -> NDArray[np.bool_]:
+    def met(self, counts: Integers) -> Flags:
         """Which rules do."""
         return self.compare(counts)[0]
 
-    def compare(self, counts: Integers) -> tuple[NDArray[np.bool_], Floats]:
+    def compare(self, counts: Integers) -> tuple[Flags, Floats]:
         """Which rules do, and how near each is: 1 if it reaches the shares, 0 if it never holds."""
         met, near = np.empty(len(counts), dtype=bool), np.empty(len(counts))
         _compare(np.ascontiguousarray(counts), *self, met, near)
@@ -46,7 +46,7 @@ def _compare(
     confidence: tuple[int, int],
     rows: int,
     lift: float,
-    met: NDArray[np.bool_],
+    met: Flags,
     near: Floats,
 ) -> None:
     """Fill `met` and `near` (rules,) from `counts` (rules, 5)."""
@@ -162,9 +162,9 @@ def _weigh(
     sides: Integers,
     period: Integers,
     counts: Integers,
-    met: NDArray[np.bool_],
+    met: Flags,
     near: Floats,
-    numeric: NDArray[np.bool_],
+    numeric: Flags,
     repeats: Floats,
     rows: int,
     scores: Floats,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.arrays import Floats, Integers
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.search.segments.genes import CLOCK_MARKS
 from whenthen.search.segments.space import Candidates, Space
@@ -25,10 +25,7 @@ class Climber:
 
     def __init__(self, space: Space, score: Score, max_when: int) -> None:
         self.space, self.score, self.max_when = space, score, max_when
-        self.sizes = np.array([len(grid) for grid in space.grids])
-        self.grids = np.full((len(space.grids), self.sizes.max()), np.inf)
-        for row, grid in zip(self.grids, space.grids, strict=True):
-            row[: len(grid)] = grid
+        self.sizes, self.grids = space.sizes, space.padded
         self.openers = self._openers()
 
     def climb(self, start: Candidates, random: np.random.Generator) -> Candidates:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whenthen.arrays import Floats, Integers
 from whenthen.counting.bits import Pairing
-from whenthen.counting.jit import Floats, Integers
 from whenthen.options import SegmentOptions, weights_from
 from whenthen.rules import measures
 from whenthen.search.segments import objectives

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whenthen.counting.jit import Integers
+from whenthen.arrays import Integers
 
 SAMPLE_ROWS = 250_000
 SHORTEST_BLOCK, FEWEST_BLOCKS = 64, 200

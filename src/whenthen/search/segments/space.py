@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from whenthen.arrays import Floats, Integers
 from whenthen.counting.bits import Pairing
 from whenthen.counting.index import Batch, RangeIndex
-from whenthen.counting.jit import Floats, Integers
 from whenthen.counting.ranges import SCOPE
 from whenthen.data import bins
 from whenthen.data.matching import Vectors
@@ -85,6 +85,10 @@ class Space:
             else np.r_[-np.inf, bins.readable_cuts(vectors.vectors[f.vector], SHARES), np.inf]
             for f in self.features
         ]
+        self.sizes = np.array([len(grid) for grid in self.grids], dtype=np.int64)
+        self.padded = np.full((len(self.grids), self.sizes.max(initial=1)), np.inf)
+        for row, grid in zip(self.padded, self.grids, strict=True):
+            row[: len(grid)] = grid
         self._repeats_an_hour = not np.diff(self.axis.timeline).all()
         self.unlagged = Pairing.of(self.axis, 0)
         self.intervals = _intervals(table, options.interval)

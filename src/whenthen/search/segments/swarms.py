@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from whenthen.counting.jit import Floats, kernel
+from whenthen.arrays import Floats
+from whenthen.counting.jit import kernel
 from whenthen.errors import WhenThenError, import_extra, unknown
 
 Score = Callable[[Floats], Floats]

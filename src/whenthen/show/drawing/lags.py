@@ -3,7 +3,7 @@
 import altair as alt
 import numpy as np
 
-from whenthen.counting.jit import Integers
+from whenthen.arrays import Integers
 from whenthen.judge.recount import Recount
 from whenthen.rules.rule import Counts
 from whenthen.show import words

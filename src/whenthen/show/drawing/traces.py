@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whenthen.counting.jit import Floats, Integers
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.data.axis import SECOND, TimeAxis
 from whenthen.data.matching import Vectors
 from whenthen.data.table import few_values, kind_of
@@ -50,7 +49,7 @@ def extremes(values: Floats, cuts: Integers) -> tuple[Floats, Floats]:
     return low, high
 
 
-def runs(marked: NDArray[np.bool_]) -> dict[str, list[int]]:
+def runs(marked: Flags) -> dict[str, list[int]]:
     """The cuts at which each run of marked buckets starts and ends.
 
     >>> runs(np.array([True, True, False, True]))
@@ -118,7 +117,7 @@ class Traces:
             outcomes.append({"name": names[kind], "kind": kind, "shared": self._keep(runs(marked))})
         return Trace(conditions, outcomes, self._close_up((held + missed > 0) & inside))
 
-    def _close_up(self, fired: NDArray[np.bool_]) -> tuple[float, float]:
+    def _close_up(self, fired: Flags) -> tuple[float, float]:
         """A stretch around the middle firing, chosen blind to whether the rule held there."""
         firings = np.flatnonzero(fired).tolist() or [0]
         length = min(CLOSE_UP, len(fired))
