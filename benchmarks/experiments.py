@@ -17,8 +17,8 @@ from measuring import SHARED, duration, print_table, timed
 
 import whenthen
 from whenthen import RuleSet, WhenThenError, datasets
-from whenthen.options import LaggedOptions
-from whenthen.search.lagged import miner
+from whenthen.miners.lagged import miner
+from whenthen.options.papers import LaggedOptions
 from whenthen.tasks import Runner
 
 BAND = 0.01

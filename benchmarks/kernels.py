@@ -12,8 +12,8 @@ import whenthen
 from whenthen.counting import bits
 from whenthen.counting.index import Batch, RangeIndex
 from whenthen.counting.ranges import THEN, WHEN
-from whenthen.options import LaggedOptions
-from whenthen.search.lagged import miner
+from whenthen.miners.lagged import miner
+from whenthen.options.papers import LaggedOptions
 from whenthen.tasks import Runner
 
 

@@ -15,8 +15,8 @@ import polars as pl
 from measuring import run
 
 from whenthen import Condition, Counts, Rule
-from whenthen.data import bins
 from whenthen.rules.condition import Variable
+from whenthen.table import bins
 
 HERE = Path(__file__).resolve().parent
 PACKAGES = {

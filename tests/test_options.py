@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from whenthen import WhenThenError
-from whenthen.options import ExplainOptions, LaggedOptions, MineOptions, SegmentOptions, flag
+from whenthen.options.kinds import flag
+from whenthen.options.mine import MineOptions
+from whenthen.options.papers import ExplainOptions, LaggedOptions, SegmentOptions
 
 
 @pytest.mark.parametrize(

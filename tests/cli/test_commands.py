@@ -124,7 +124,7 @@ def test_ctrl_c_ends_a_run_and_writes_nothing(endless, tmp_path):
         "def watch():\n"
         "    searching = ('run', '_swarm')\n"
         "    while not any(\n"
-        "        frame.f_code.co_name in searching and 'search' in frame.f_code.co_filename\n"
+        "        frame.f_code.co_name in searching and 'miners' in frame.f_code.co_filename\n"
         "        for top in sys._current_frames().values() for frame, _ in walk_stack(top)\n"
         "    ):\n"
         "        time.sleep(0.05)\n"

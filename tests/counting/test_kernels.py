@@ -9,7 +9,8 @@ from whenthen.counting import bits
 from whenthen.counting.bits import Pairing
 from whenthen.counting.index import Batch, Extremes, RangeIndex
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
-from whenthen.data.axis import SECOND, TimeAxis
+from whenthen.rules.durations import SECOND
+from whenthen.table.axis import TimeAxis
 from whenthen.tasks import Runner
 
 SIZES = [1, 2, 63, 64, 65, 128, 129, 400]

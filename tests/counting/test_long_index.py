@@ -3,7 +3,7 @@ import numpy as np
 from whenthen.counting.bits import Pairing
 from whenthen.counting.index import Batch, RangeIndex
 from whenthen.counting.ranges import CACHED_ROWS, THEN, WHEN
-from whenthen.data.axis import TimeAxis
+from whenthen.table.axis import TimeAxis
 from whenthen.tasks import Runner
 
 

@@ -10,11 +10,11 @@ import pytest
 TESTS = Path(__file__).resolve().parents[1]
 CHOSEN = [
     "counting/test_kernels.py",
-    "discovery/test_kernels.py",
-    "search/test_lagged.py::test_word_edges",
-    "search/test_lagged.py::test_the_paper_convention_equals_the_twin",
-    "search/test_lagged.py::test_long_tables_equal_the_twin[even]",
-    "search/test_segments.py::test_the_papers_fitness_equals_the_twin",
+    "miners/shortlist/test_kernels.py",
+    "miners/test_lagged.py::test_word_edges",
+    "miners/test_lagged.py::test_the_paper_convention_equals_the_twin",
+    "miners/test_lagged.py::test_long_tables_equal_the_twin[even]",
+    "miners/test_segments.py::test_the_papers_fitness_equals_the_twin",
 ]
 
 

@@ -20,14 +20,10 @@ from whenthen.cli.flags import (
 )
 from whenthen.cli.results import Destination
 from whenthen.cli.watch import watch
-from whenthen.options import (
-    CheckOptions,
-    ExplainOptions,
-    LaggedOptions,
-    MineOptions,
-    ReadOptions,
-    SegmentOptions,
-)
+from whenthen.options.jobs import CheckOptions
+from whenthen.options.mine import MineOptions
+from whenthen.options.papers import ExplainOptions, LaggedOptions, SegmentOptions
+from whenthen.options.reading import ReadOptions
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -94,8 +90,8 @@ def inspect(files: Files, json: AsJson = False, **options: Any) -> None:
     """Show how a file is understood."""
     import msgspec
 
-    from whenthen.data.summary import describe
     from whenthen.show import terminal
+    from whenthen.table.summary import describe
 
     table = whenthen.read(_data(files), **given(options))
     streams.write(

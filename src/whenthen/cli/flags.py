@@ -9,7 +9,8 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from whenthen.errors import WhenThenError
-from whenthen.options import ReadOptions, flag
+from whenthen.options.kinds import flag
+from whenthen.options.reading import ReadOptions
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

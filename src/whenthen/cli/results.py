@@ -8,7 +8,7 @@ from typing import Any
 
 from whenthen.cli import streams
 from whenthen.errors import WhenThenError
-from whenthen.options import ReadOptions
+from whenthen.options.reading import ReadOptions
 
 RULE_FILES = (".json", ".csv", ".parquet")
 SHOWN_FILES = (".html", ".md", ".tex", ".png", ".svg", ".pdf")
@@ -41,7 +41,7 @@ class Destination:
         """Make the call and deliver its rules."""
         shown = self.path is not None and self.path.suffix.lower() in SHOWN_FILES
         if shown and any(map(_is_stream, self.inputs)):
-            from whenthen.data.raw import read_raw
+            from whenthen.reading.raw import read_raw
             from whenthen.show import files
 
             # Charts need the data again, and a stream can be read only once.

@@ -10,7 +10,7 @@ import whenthen
 from whenthen.cli import streams
 from whenthen.cli.flags import RuleFile, RuleTexts, chosen_rules, given, with_flags
 from whenthen.errors import WhenThenError
-from whenthen.options import WatchOptions
+from whenthen.options.watch import WatchOptions
 
 SUMMED_UP = 20
 

@@ -7,7 +7,7 @@ import numpy as np
 from whenthen.arrays import Flags, Integers, Words
 from whenthen.counting.jit import kernel
 from whenthen.counting.words import copy_rows, popcount
-from whenthen.data.axis import TimeAxis
+from whenthen.table.axis import TimeAxis
 
 
 def word_count(rows: int) -> int:

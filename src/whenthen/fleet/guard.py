@@ -1,14 +1,15 @@
 """Keeping a fleet from being read as one log."""
 
-from whenthen.data.load import Data
-from whenthen.data.preparation import given_options
-from whenthen.data.raw import read_raw
-from whenthen.data.table import Table
 from whenthen.errors import WhenThenError
 from whenthen.fleet.units import is_folder
-from whenthen.options import CheckOptions, ReadOptions
+from whenthen.options.jobs import CheckOptions
+from whenthen.options.reading import ReadOptions
+from whenthen.reading.raw import read_raw
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
+from whenthen.table.load import Data
+from whenthen.table.preparation import given_options
+from whenthen.table.table import Table
 
 
 def unit_column(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from whenthen.arrays import Flags, Floats, Integers
-from whenthen.discovery.verdicts import RISK
+from whenthen.miners.shortlist.verdicts import RISK
 from whenthen.rules import measures
 
 

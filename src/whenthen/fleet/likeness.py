@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Floats
-from whenthen.data.matching import Vectors
-from whenthen.data.table import Table
 from whenthen.fleet import verdicts
 from whenthen.rules.condition import Condition
 from whenthen.rules.rule import Moment, Rule
 from whenthen.rules.ruleset import RuleSet
+from whenthen.table.table import Table
+from whenthen.table.vectors import Vectors
 
 NEAR_BOUND = 0.5
 """In standard deviations of the variable."""

@@ -8,17 +8,19 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace as amend
 
-from whenthen.data.load import Data, load
-from whenthen.data.preparation import Preparation
-from whenthen.data.summary import counted
-from whenthen.discovery.verdicts import RISK
 from whenthen.fleet import likeness, states, verdicts
 from whenthen.fleet.ranking import list_length, ranked
 from whenthen.fleet.recount import fleet_step, recount
 from whenthen.fleet.units import Fleet, Unit, find_fleet
-from whenthen.options import LaggedOptions, MineOptions, MinerOptions
+from whenthen.miners.shortlist.verdicts import RISK
+from whenthen.options.jobs import MinerOptions
+from whenthen.options.mine import MineOptions
+from whenthen.options.papers import LaggedOptions
 from whenthen.rules.ruleset import RuleSet
+from whenthen.table.load import Data, load
+from whenthen.table.preparation import Preparation
 from whenthen.tasks import Runner, tell
+from whenthen.wording import quantity
 
 MAX_CELLS = 1_000_000
 """Rules times units: each is a set of counts in the result."""
@@ -63,7 +65,7 @@ def mine(
     if cut := {name: run for name, run in runs.items() if not run.complete}:
         name, run = next(iter(cut.items()))
         notes.append(
-            f"A limit cut the search short in {counted(len(cut), 'unit')}. "
+            f"A limit cut the search short in {quantity(len(cut), 'unit')}. "
             f"In {name}: {' '.join(run.notes)}"
         )
     if overflowed := length is None and not pool.whole:
@@ -109,10 +111,10 @@ def _mine_unit(job: Job, unit: Unit) -> tuple[Any, Run]:
 def _headline(runs: Mapping[str, Run]) -> str:
     rows = sum(run.rows for run in runs.values())
     notes = Counter(note for run in runs.values() for note in run.reading)
-    lines = [f"In {counted(n, 'unit')}: {note}" for note, n in notes.most_common(SHOWN_NOTES)]
+    lines = [f"In {quantity(n, 'unit')}: {note}" for note, n in notes.most_common(SHOWN_NOTES)]
     if len(notes) > SHOWN_NOTES:
         lines.append("For the other notes on reading, run `whenthen inspect` on a unit's file.")
-    return "\n".join([f"{counted(len(runs), 'unit')}, {counted(rows, 'row')}", *lines])
+    return "\n".join([f"{quantity(len(runs), 'unit')}, {quantity(rows, 'row')}", *lines])
 
 
 def _settings(fleet: Fleet, runs: list[Run]) -> dict[str, Any]:

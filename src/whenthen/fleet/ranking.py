@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import polars as pl
 
-from whenthen.data.summary import counted
 from whenthen.fleet.likeness import NEAR_LAG, shape_of
-from whenthen.options import LaggedOptions, MineOptions, MinerOptions, SegmentOptions
+from whenthen.miners.segments.miner import DEFAULT_RULES
+from whenthen.options.jobs import MinerOptions
+from whenthen.options.mine import MineOptions
+from whenthen.options.papers import LaggedOptions, SegmentOptions
 from whenthen.rules import measures
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.search.segments.miner import DEFAULT_RULES
+from whenthen.wording import quantity
 
 MOST_UNCONFIRMED = 3
 """Every unit has its accidents, and they must not fill the list."""
@@ -43,7 +45,7 @@ def _ordered(rules: RuleSet, options: MinerOptions) -> RuleSet:
         )
         lost = len(rules) - len(frame)
         note = (
-            f"Left out {counted(lost, 'rule')} that held in no unit once the units shared one set "
+            f"Left out {quantity(lost, 'rule')} that held in no unit once the units shared one set "
             "of bounds. If their levels differ, mine a --signal such as '* change over 1h'."
         )
         return replace(rules, frame=frame, notes=rules.notes + (note,) * (2 * lost > len(rules)))

@@ -10,21 +10,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whenthen.arrays import Flags, Integers
-from whenthen.data.load import Data
-from whenthen.data.matching import Vectors
-from whenthen.data.prepared import prepared
-from whenthen.data.summary import counted
-from whenthen.data.table import Table
+from whenthen.counting.recount import OUTSIDE, Recount
 from whenthen.errors import WhenThenError
 from whenthen.fleet.holds import holds
 from whenthen.fleet.units import Fleet, Unit, find_fleet
-from whenthen.judge.recount import OUTSIDE, Recount
-from whenthen.options import CheckOptions
+from whenthen.options.jobs import CheckOptions
 from whenthen.rules import layout
 from whenthen.rules.durations import format_seconds
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
+from whenthen.table.load import Data
+from whenthen.table.prepared import prepared
+from whenthen.table.table import Table
+from whenthen.table.vectors import Vectors
 from whenthen.tasks import Runner
+from whenthen.wording import quantity
 
 NAMED = 10
 _COUNTS, _EPISODES, _RECENT = slice(0, 5), 5, slice(6, 11)
@@ -179,5 +179,5 @@ def _listed(names: Iterable[str]) -> str:
 def _failures(failed: Mapping[str, str]) -> list[str]:
     if not failed:
         return []
-    head = f"Incomplete: {counted(len(failed), 'unit')} could not be used: {_listed(failed)}."
+    head = f"Incomplete: {quantity(len(failed), 'unit')} could not be used: {_listed(failed)}."
     return [head, *(f"In {name}: {why}" for name, why in list(failed.items())[:NAMED])]

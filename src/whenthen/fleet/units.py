@@ -9,15 +9,15 @@ from typing import Generic
 
 import polars as pl
 
-from whenthen.data.cells import to_labels
-from whenthen.data.load import Data
-from whenthen.data.raw import Raw, read_raw
-from whenthen.data.summary import counted
-from whenthen.data.table import Table
 from whenthen.errors import WhenThenError, unknown
 from whenthen.fleet import folders
-from whenthen.options import CheckOptions
+from whenthen.options.jobs import CheckOptions
+from whenthen.reading.cells.values import to_labels
+from whenthen.reading.raw import Raw, read_raw
+from whenthen.table.load import Data
+from whenthen.table.table import Table
 from whenthen.tasks import Result, Runner, Shared, quietly
+from whenthen.wording import quantity
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,7 +202,7 @@ def _in_order(units: list[Unit]) -> list[Unit]:
 
 
 def _nameless(rows: int, by: str) -> tuple[str, ...]:
-    return (f"Left out {counted(rows, 'row')} with no {by}.",) * bool(rows)
+    return (f"Left out {quantity(rows, 'row')} with no {by}.",) * bool(rows)
 
 
 def _is_parquet(path: str) -> bool:

@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from whenthen.data.summary import counted
-from whenthen.discovery.verdicts import MOST_TESTS, RISK
+from whenthen.miners.shortlist.verdicts import MOST_TESTS, RISK
+from whenthen.wording import quantity
 
 Details = Mapping[str, Any]
 LONE_RISK = 0.01
@@ -39,7 +39,7 @@ def judged(own: Mapping[str, Details], units: int) -> dict[str, Details]:
 
     def of(unit: str, details: Details) -> Details:
         alike = reasons[details["reason"]]
-        where = counted(alike, "unit") if alike > 1 else f"unit {unit}"
+        where = quantity(alike, "unit") if alike > 1 else f"unit {unit}"
         if unit in passed and details["p_value"] > bar:
             reason = f"passed only in {where}, which among {units:,} may be chance"
             return {**details, "verdict": "unconfirmed", "reason": reason}

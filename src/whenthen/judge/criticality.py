@@ -9,7 +9,7 @@ import polars as pl
 from whenthen.arrays import Floats, Integers
 from whenthen.counting.index import Extremes
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
-from whenthen.judge.recount import Recount, Slots
+from whenthen.counting.recount import Recount, Slots
 from whenthen.rules import layout, measures
 from whenthen.rules.condition import HOUR, WEEKDAY
 

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from whenthen.data.table import Table
+from whenthen.counting.recount import Recount
 from whenthen.judge.criticality import WEIGHTS, criticality
-from whenthen.judge.recount import Recount
 from whenthen.judge.stability import profile, stability
-from whenthen.options import ExplainOptions, weights_from
+from whenthen.options.kinds import weights_from
+from whenthen.options.papers import ExplainOptions
 from whenthen.rules.ruleset import RuleSet
+from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
 OF_MINED_DATA = ("expected", "interval", "warning", "holdout", "holds_in", "units")

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
-from whenthen.data.axis import SECOND, TimeAxis
+from whenthen.counting.recount import Recount
 from whenthen.errors import WhenThenError
-from whenthen.judge.recount import Recount
 from whenthen.rules import layout, measures
-from whenthen.rules.durations import DAY, MONTH, Duration
+from whenthen.rules.durations import DAY, MONTH, SECOND, Duration
+from whenthen.table.axis import TimeAxis
 
 WINDOWS = ("first", "middle", "last")
 UNITS = {

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
-from whenthen.data.axis import LATEST, SECOND, TimeAxis
-from whenthen.data.order import Timed
-from whenthen.rules.durations import DAY, MONTH
+from whenthen.rules.durations import DAY, MONTH, SECOND
+from whenthen.table.axis import LATEST, TimeAxis
+from whenthen.table.order import Timed
 
 SAMPLE_ROWS = 200_000
 SIGMAS = 3

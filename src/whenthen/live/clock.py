@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Flags, Integers
-from whenthen.data.axis import EPOCH, SECOND
-from whenthen.data.delimited import stack
-from whenthen.data.order import Timed
-from whenthen.data.times import TimeForm, read_times
-from whenthen.data.zones import HOUR, elapsed_time, in_zone
-from whenthen.rules.durations import DAY
+from whenthen.reading.formats.delimited import stack
+from whenthen.reading.times.forms import TimeForm, read_times
+from whenthen.reading.times.zones import HOUR, elapsed_time, in_zone
+from whenthen.rules.durations import DAY, SECOND
+from whenthen.table.axis import EPOCH
+from whenthen.table.order import Timed
 
 LEAP_STEPS = 100
 LEAP = 7 * DAY * SECOND

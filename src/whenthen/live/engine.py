@@ -7,9 +7,6 @@ import msgspec
 import numpy as np
 
 from whenthen.arrays import Flags, Integers
-from whenthen.data.axis import TimeAxis
-from whenthen.data.matching import Vectors
-from whenthen.data.signals import look_back
 from whenthen.live.events import FIRED, RESUMED, STOPPED, UNKNOWN, Events, Part
 from whenthen.live.health import Health
 from whenthen.live.tail import View
@@ -17,6 +14,9 @@ from whenthen.rules import layout
 from whenthen.rules.rule import Counts
 from whenthen.rules.ruleset import RuleSet
 from whenthen.rules.text import parse_recurring
+from whenthen.table.axis import TimeAxis
+from whenthen.table.signals import look_back
+from whenthen.table.vectors import Vectors
 
 
 class Truth(NamedTuple):

@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whenthen.arrays import Flags, Integers
-from whenthen.data.axis import TimeAxis
 from whenthen.live import kernels
 from whenthen.live.cadence import due
+from whenthen.table.axis import TimeAxis
 
 NAMES = ("fired", "held", "failed", "unknown", "stopped", "resumed")
 FIRED, HELD, FAILED, UNKNOWN, STOPPED, RESUMED = range(len(NAMES))

@@ -8,23 +8,23 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace as amend
 
-from whenthen.data.batch import BatchReader
-from whenthen.data.cells import Form, is_number
-from whenthen.data.columns import Hints, type_columns
-from whenthen.data.entities import LongForm, find_long
-from whenthen.data.expressions import resolve_names
-from whenthen.data.extremes import find_codes, without
-from whenthen.data.names import names_time
-from whenthen.data.order import Timed
-from whenthen.data.preparation import Preparation, given_options
-from whenthen.data.time_columns import shape_of
-from whenthen.data.times import TimeForm
-from whenthen.data.timing import find_time
 from whenthen.errors import WhenThenError, unknown
 from whenthen.live.clock import Clock
 from whenthen.live.regrid import Regrid
-from whenthen.options import ReadOptions
+from whenthen.options.reading import ReadOptions
+from whenthen.reading.cells.kinds import Hints, type_columns
+from whenthen.reading.cells.values import Form, is_number
+from whenthen.reading.names import names_time
+from whenthen.reading.times.choice import find_time
+from whenthen.reading.times.columns import shape_of
+from whenthen.reading.times.forms import TimeForm
 from whenthen.rules.condition import HOUR, WEEKDAY, Condition
+from whenthen.table.batch import BatchReader
+from whenthen.table.entities import LongForm, find_long
+from whenthen.table.expressions import resolve_names
+from whenthen.table.extremes import find_codes, without
+from whenthen.table.order import Timed
+from whenthen.table.preparation import Preparation, given_options
 
 FEW_ROWS = 20
 """Fewer rows than this cannot outvote what the rules say of a column."""

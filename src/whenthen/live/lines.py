@@ -4,9 +4,9 @@ import codecs
 import re
 from collections.abc import Callable
 
-from whenthen.data import limits
-from whenthen.data.streams import as_utf8
 from whenthen.errors import WhenThenError
+from whenthen.reading import limits
+from whenthen.reading.formats.streams import as_utf8
 
 
 class Lines:

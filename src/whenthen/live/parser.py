@@ -8,12 +8,17 @@ from typing import NamedTuple
 
 import polars as pl
 
-from whenthen.data.cells import is_number
-from whenthen.data.delimited import SEPARATORS, separator_of, single_spaced, without_labels
-from whenthen.data.header import SAMPLE_ROWS, Header, find_header
-from whenthen.data.spellings import is_clock, is_date
 from whenthen.errors import WhenThenError
 from whenthen.live.records import FAILURES, from_json
+from whenthen.reading.cells.values import is_number
+from whenthen.reading.formats.delimited import (
+    SEPARATORS,
+    separator_of,
+    single_spaced,
+    without_labels,
+)
+from whenthen.reading.formats.header import SAMPLE_ROWS, Header, find_header
+from whenthen.reading.times.spellings import is_clock, is_date
 
 _PATIENCE = 12
 """How many lines may pass without a header that names a wanted column."""

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from whenthen.data.raw import read_raw
 from whenthen.errors import WhenThenError
-from whenthen.options import ReadOptions
+from whenthen.options.reading import ReadOptions
+from whenthen.reading.raw import read_raw
 
 FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 

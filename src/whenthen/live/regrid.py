@@ -4,12 +4,11 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
-from whenthen.data.axis import SECOND
-from whenthen.data.entities import LongForm
-from whenthen.data.holding import resample, widen
-from whenthen.data.order import Timed
 from whenthen.live.clock import NEVER, joined, retimed
-from whenthen.rules.durations import Duration
+from whenthen.rules.durations import SECOND, Duration
+from whenthen.table.entities import LongForm
+from whenthen.table.holding import resample, widen
+from whenthen.table.order import Timed
 
 WINDOW_ROWS = 500
 WINDOW_STEPS = 3

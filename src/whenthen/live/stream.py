@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from whenthen.data.raw import read_raw
 from whenthen.errors import WhenThenError
 from whenthen.live import sources
 from whenthen.live.lines import Lines
 from whenthen.live.parser import Parser
 from whenthen.live.watcher import Watcher
+from whenthen.reading.raw import read_raw
 from whenthen.tasks import tell
 
 _PACKED = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

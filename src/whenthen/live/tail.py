@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
-from whenthen.data.axis import TimeAxis
-from whenthen.data.batch import BatchReader
-from whenthen.data.expressions import conditions_in
-from whenthen.data.order import Timed
-from whenthen.data.signals import look_back
-from whenthen.data.steps import between_start_and_end
-from whenthen.data.table import Table
 from whenthen.live.cadence import Cadence
 from whenthen.live.clock import joined
 from whenthen.rules.condition import Condition
+from whenthen.table.axis import TimeAxis
+from whenthen.table.batch import BatchReader
+from whenthen.table.expressions import conditions_in
+from whenthen.table.order import Timed
+from whenthen.table.signals import look_back
+from whenthen.table.steps import between_start_and_end
+from whenthen.table.table import Table
 
 SPARE_ROWS = 64
 

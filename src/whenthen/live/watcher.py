@@ -9,8 +9,6 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
-from whenthen.data.order import Timed
-from whenthen.data.summary import counted
 from whenthen.errors import WhenThenError
 from whenthen.live.cadence import Cadence
 from whenthen.live.engine import Engine
@@ -18,13 +16,15 @@ from whenthen.live.events import Events
 from whenthen.live.intake import Intake, inherit
 from whenthen.live.records import from_python
 from whenthen.live.tail import Tail
-from whenthen.options import WatchOptions
+from whenthen.options.watch import WatchOptions
 from whenthen.rules import layout
 from whenthen.rules.condition import HOUR, WEEKDAY
 from whenthen.rules.durations import Duration, format_seconds
 from whenthen.rules.rule import Moment, format_moment
 from whenthen.rules.ruleset import Rules, RuleSet, gather
+from whenthen.table.order import Timed
 from whenthen.tasks import tell
+from whenthen.wording import quantity
 
 CELLS = 3_000_000
 """Rules times rows that are worked on at once."""
@@ -129,7 +129,7 @@ class Watcher:
             if found := self._advance(some, last=last and at + size >= count):
                 yield found
         if self._told > NAMED_SKIPS:
-            self._note(f"Skipped {counted(self._told - NAMED_SKIPS, 'more row')}.")
+            self._note(f"Skipped {quantity(self._told - NAMED_SKIPS, 'more row')}.")
         self._told = 0
 
     def skip(self, what: str) -> None:

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from whenthen.errors import WhenThenError
 
+SECOND = 1_000_000  # Times are kept in microseconds.
 DAY = 86_400
 MONTH = 2_629_746  # The Gregorian calendar's mean.
 MAX_LAGS = 10_000

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from whenthen.data import summary
-from whenthen.data.table import Table
-from whenthen.options import ExplainOptions
+from whenthen.options.papers import ExplainOptions
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import command, facts, words
 from whenthen.show.drawing import overviews
+from whenthen.table import summary
+from whenthen.table.table import Table
+from whenthen.wording import quantity
 
 LONGEST, NOTES, SETTINGS = 2_000, 20, 50
 _UNLISTED = ("preparation", "options", "explanation", "demo")
@@ -24,7 +25,7 @@ def run(rules: RuleSet, table: Table | None, options: ExplainOptions) -> dict[st
     if table is not None:
         read = f"Read {summary.headline(table)}."
     elif units := facts.detail(rules.settings, "units", int):
-        read = f"Read the logs of {summary.counted(units, 'unit')}."
+        read = f"Read the logs of {quantity(units, 'unit')}."
     mining, reporting = command.mining(rules.settings), None
     if table is not None and (
         not mining or "earlier" in rules.frame or "criticality" in rules.frame

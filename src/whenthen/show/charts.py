@@ -16,12 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from whenthen.data.load import Data
-from whenthen.data.prepared import prepared
+from whenthen.counting.recount import Recount
 from whenthen.errors import WhenThenError
 from whenthen.judge.explain import explain
-from whenthen.judge.recount import Recount
-from whenthen.options import ExplainOptions
+from whenthen.options.papers import ExplainOptions
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.show import facts, tables, words
@@ -29,6 +27,8 @@ from whenthen.show.drawing import explanation, lags, overviews, style, traces
 from whenthen.show.drawing import series as on_series
 from whenthen.show.drawing.style import Chart, Rows
 from whenthen.show.images import save
+from whenthen.table.load import Data
+from whenthen.table.prepared import prepared
 from whenthen.tasks import Runner
 
 __all__ = [

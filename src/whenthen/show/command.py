@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from whenthen.options import ExplainOptions, flag
+from whenthen.options.kinds import flag
+from whenthen.options.papers import ExplainOptions
 from whenthen.rules.condition import printable
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import facts

@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 import msgspec
 
-from whenthen.data.summary import counted
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Counts, Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show.words import capital, decimal, listed, percent
+from whenthen.wording import quantity
 
 TELLING = 0.2
 EXPECTED = '"Expected anyway" is what the THEN column\'s own past and cycles predict.'
@@ -127,7 +127,7 @@ def figures(tally: Counts | None) -> str:
 def episodes(rule: Rule) -> str:
     """How many separate times the rule came up; empty if unknown."""
     count = detail(rule.details, "episodes", int)
-    return "" if count is None else counted(count, "episode")
+    return "" if count is None else quantity(count, "episode")
 
 
 def evidence(rule: Rule, *, brief: bool = False) -> str:
@@ -151,7 +151,7 @@ def evidence(rule: Rule, *, brief: bool = False) -> str:
     claim = f"Held {percent(tally.confidence)}{likely} against {anyway}"
     if brief:
         return f"{listed([claim, apart], ', in ')}."
-    rows = f"{tally.both:,} of {counted(tally.when, 'row')}"
+    rows = f"{tally.both:,} of {quantity(tally.when, 'row')}"
     return f"{claim}: {listed([rows, apart])}."
 
 
@@ -192,12 +192,12 @@ def remarks(rule: Rule, settings: Mapping[str, Any]) -> list[str]:
     said = []
     if alarms := as_mined(rule, "warning", Alarms):
         said.append(
-            f"Caught {alarms.caught:,} of {counted(alarms.events, 'event')}, with "
-            f"{alarms.false_alarms:,} of {counted(alarms.alarms, 'alarm')} false."
+            f"Caught {alarms.caught:,} of {quantity(alarms.events, 'event')}, with "
+            f"{alarms.false_alarms:,} of {quantity(alarms.alarms, 'alarm')} false."
         )
     if (holding := detail(rule.details, "holds_in", int)) is not None:
         units = detail(settings, "units", int)
-        among = counted(holding, "unit") if units is None else f"{holding:,} of {units:,} units"
+        among = quantity(holding, "unit") if units is None else f"{holding:,} of {units:,} units"
         said.append(f"It holds in {among}.")
     if hidden := detail(rule.details, "hidden", str):
         said.append(f"Hidden: {hidden.rstrip('.')}.")
@@ -208,7 +208,7 @@ def remarks(rule: Rule, settings: Mapping[str, Any]) -> list[str]:
 
 def headline(found: RuleSet, total: int = 0) -> str:
     """What was found, in a sentence. The rules may be the first of a larger `total`."""
-    size = counted(total or len(found), "rule")
+    size = quantity(total or len(found), "rule")
     if "criticality" in found.frame or "earlier" in found.frame:
         return f"{size} {'explained' if 'criticality' in found.frame else 'recounted'}."
     judged = "verdict" in found.frame and found.frame["verdict"].count()

@@ -6,13 +6,15 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from whenthen.data.load import Data
-from whenthen.data.prepared import prepared
-from whenthen.data.table import Table
-from whenthen.options import CountOptions, ExplainOptions, ReadOptions
+from whenthen.options.jobs import CountOptions
+from whenthen.options.papers import ExplainOptions
+from whenthen.options.reading import ReadOptions
 from whenthen.rules import storage
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import facts, grid, tables
+from whenthen.table.load import Data
+from whenthen.table.prepared import prepared
+from whenthen.table.table import Table
 from whenthen.tasks import running
 
 TABLED, EXPLAINED = 1_000, 100

@@ -7,13 +7,13 @@ from importlib.resources import files
 
 import jinja2
 
-from whenthen.data.table import Table
-from whenthen.judge.recount import Recount
-from whenthen.options import ExplainOptions
+from whenthen.counting.recount import Recount
+from whenthen.options.papers import ExplainOptions
 from whenthen.rules import storage
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import about, bundle, facts, payload
 from whenthen.show.drawing import style
+from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
 LISTED, CHARTED, LEADING = 10_000, 400, 5

@@ -9,18 +9,19 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from whenthen.data.axis import TimeAxis
-from whenthen.data.table import Table
+from whenthen.counting.recount import Recount
 from whenthen.judge.criticality import WEIGHTS, criticality
-from whenthen.judge.recount import Recount
 from whenthen.judge.stability import profile, stability
-from whenthen.options import ExplainOptions, weights_from
+from whenthen.options.kinds import weights_from
+from whenthen.options.papers import ExplainOptions
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Counts, Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import facts, tables, words
 from whenthen.show.drawing import explanation, lags, overviews, series, style, traces
 from whenthen.show.drawing.style import Chart
+from whenthen.table.axis import TimeAxis
+from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
 POINTS = 160_000

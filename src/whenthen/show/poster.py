@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import altair as alt
 
-from whenthen.data.table import Table
 from whenthen.judge.explain import explain
-from whenthen.options import ExplainOptions
+from whenthen.options.papers import ExplainOptions
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import charts, facts, words
 from whenthen.show.drawing import style
 from whenthen.show.drawing.style import Chart
+from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
 DRAWN = 3

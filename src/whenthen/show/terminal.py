@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TextIO
 
-from whenthen.data import summary
-from whenthen.data.table import Table
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import facts, tables, words
 from whenthen.show.grid import Grid
+from whenthen.table import summary
+from whenthen.table.table import Table
 
 LISTED, CHECKED, EXPLAINED = 20, 50, 5
 BAR = 20

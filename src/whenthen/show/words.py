@@ -5,7 +5,6 @@ from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 
-from whenthen.data.axis import TimeAxis
 from whenthen.rules.condition import (
     CHANGE,
     HOUR,
@@ -20,6 +19,7 @@ from whenthen.rules.condition import (
 )
 from whenthen.rules.durations import format_steps
 from whenthen.rules.rule import Moment, Rule, parse_moment
+from whenthen.table.axis import TimeAxis
 
 NOTHING = "-"
 _SIGNALS = {

@@ -4,7 +4,7 @@ import altair as alt
 import numpy as np
 
 from whenthen.arrays import Integers
-from whenthen.judge.recount import Recount
+from whenthen.counting.recount import Recount
 from whenthen.rules.rule import Counts
 from whenthen.show import words
 from whenthen.show.drawing import explanation, style

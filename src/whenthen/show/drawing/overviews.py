@@ -7,11 +7,11 @@ from typing import Any
 
 import altair as alt
 
-from whenthen.data.axis import TimeAxis
 from whenthen.rules.rule import Rule
 from whenthen.show import facts, words
 from whenthen.show.drawing import style
 from whenthen.show.drawing.style import Chart, Rows, Source
+from whenthen.table.axis import TimeAxis
 
 POINTS, COLUMNS, SPANS = 2000, 12, 20
 LEAST_TOP = 2

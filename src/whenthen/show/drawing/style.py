@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import altair as alt
 
-from whenthen.data.axis import EPOCH, TimeAxis
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Moment, parse_moment
+from whenthen.table.axis import EPOCH, TimeAxis
 
 Rows = list[dict[str, Any]]
 Source = Rows | str

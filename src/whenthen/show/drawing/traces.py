@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from whenthen.arrays import Flags, Floats, Integers
-from whenthen.data.axis import SECOND, TimeAxis
-from whenthen.data.matching import Vectors
-from whenthen.data.table import few_values, kind_of
-from whenthen.judge.recount import Recount
+from whenthen.counting.recount import Recount
 from whenthen.rules.condition import Condition
+from whenthen.rules.durations import SECOND
 from whenthen.rules.rule import Counts, Rule
 from whenthen.show import words
 from whenthen.show.drawing import style
 from whenthen.show.drawing.style import Rows
+from whenthen.table.axis import TimeAxis
+from whenthen.table.table import few_values, kind_of
+from whenthen.table.vectors import Vectors
 
 BUCKETS = 10_000
 CLOSE_UP = 400

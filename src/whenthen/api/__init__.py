@@ -1,0 +1,1 @@
+"""The public calls. Each takes the options of its command as keywords."""

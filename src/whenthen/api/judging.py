@@ -1,0 +1,52 @@
+"""The calls that apply given rules to data."""
+
+from dataclasses import replace
+from typing import Any
+
+from whenthen.api.reading import together
+from whenthen.api.signatures import taking
+from whenthen.fleet.guard import unit_column
+from whenthen.fleet.units import is_folder
+from whenthen.options.jobs import CheckOptions
+from whenthen.options.papers import ExplainOptions
+from whenthen.rules.ruleset import Rules, RuleSet, gather
+from whenthen.table.load import Data
+from whenthen.tasks import running
+
+
+@taking(CheckOptions)
+def check(rules: Rules, data: Data, **options: Any) -> RuleSet:
+    """The same rules in the same order, recounted on any data, with `earlier` and `episodes`.
+
+    >>> from whenthen import datasets
+    >>> check("Items has d => Items has c after 3", datasets.basket_example())[0].counts
+    Counts(pairs=7, observed=7, when=6, then=3, both=3)
+    """
+    from whenthen.counting import recount
+
+    chosen, given = CheckOptions.build(options), gather(rules)
+    if chosen.by is None:
+        data, by = unit_column(given, data, chosen)
+        chosen = replace(chosen, by=by)
+    with running(chosen.threads, chosen.scheduler) as runner:
+        if chosen.by or is_folder(data):
+            from whenthen.fleet import recount as fleet
+
+            return fleet.check(given, data, replace(chosen, scheduler=None), runner)
+        return recount.check(*together(given, data, chosen), runner)
+
+
+@taking(ExplainOptions)
+def explain(rules: Rules, data: Data, **options: Any) -> RuleSet:
+    """The rules recounted, each with its `criticality`, `stability` and `profile`.
+
+    >>> from whenthen import datasets
+    >>> rule = explain("light <= 7 => temp <= 28.4", datasets.aloe_segment())[0]
+    >>> rule.criticality[0]["coverage"]
+    0.7
+    """
+    from whenthen.judge import explain
+
+    chosen = ExplainOptions.build(options)
+    with running(chosen.threads) as runner:
+        return explain.explain(*together(rules, data, chosen), chosen, runner)

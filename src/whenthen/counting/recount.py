@@ -1,0 +1,180 @@
+"""Given rules, counted on a table with the miners' own index."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from whenthen.arrays import Flags, Floats, Integers
+from whenthen.counting.bits import Pairing, word_count
+from whenthen.counting.index import Batch, RangeIndex
+from whenthen.counting.ranges import SCOPE, THEN, WHEN
+from whenthen.rules import layout
+from whenthen.rules.rule import parse_moment
+from whenthen.rules.ruleset import RuleSet
+from whenthen.rules.text import parse_recurring
+from whenthen.table.axis import TimeAxis
+from whenthen.table.table import Table
+from whenthen.table.vectors import Vectors
+from whenthen.tasks import Runner
+
+EPISODES = 5
+MOST_NOTES = 3
+TASK_WORDS = 1_000_000
+OUTSIDE = "Its period lies outside this data, so it is counted over all of the data."
+
+
+class Slots(NamedTuple):
+    """Rules as arrays: each slot's position among the conditions, its side, and the lag."""
+
+    positions: Integers  # (rules, slots), -1 where unused
+    sides: Integers
+    lag: Integers  # (rules,)
+
+    def take(self, rules: Integers) -> "Slots":
+        """Some of the rules."""
+        return Slots(*(array[rules] for array in self))
+
+
+class Recount:
+    """A rule set laid against a table. The last slot of each rule is its recurring period."""
+
+    def __init__(self, rules: RuleSet, table: Table, runner: Runner) -> None:
+        self.rules = rules = rules.compact().at_step(table.axis.step_seconds)
+        self.table, self.axis, self.runner = table, table.axis, Runner(runner.workers)
+        vectors = Vectors(table)
+        tests = [vectors.resolve(condition) for condition in rules.conditions]
+        self.notes = tuple(filter(None, map(vectors.misspelling, rules.conditions)))[:MOST_NOTES]
+        scopes, cycles = {}, {}
+        for text in rules.frame["recurring"].drop_nulls().unique().sort():
+            every, start, end = parse_recurring(text)
+            if every not in cycles:
+                cycles[every] = len(vectors.vectors)
+                vectors.vectors.append(self.axis.cycle_seconds(every))
+            scopes[text] = len(tests)
+            tests.append((cycles[every], start, end))
+        self.tests = np.array([*tests, (0, 0, 0)], dtype=np.float64)
+        recurring = rules.frame["recurring"].replace_strict(
+            scopes, default=-1, return_dtype=pl.Int64
+        )
+        parts = [
+            *(layout.padded(rules.frame[s]) for s in layout.SIDES),
+            recurring.fill_null(-1).to_numpy()[:, None],
+        ]
+        sides = [(part >= 0) * side for part, side in zip(parts, (WHEN, THEN, SCOPE), strict=True)]
+        self.slots = Slots(np.hstack(parts), np.hstack(sides), rules.frame["lag"].to_numpy())
+        indexed = vectors.vectors or [np.zeros(len(table))]
+        cuts = {at: _cuts(self.tests[self.tests[:, 0] == at]) for at in range(len(indexed))}
+        self.index = RangeIndex(indexed, (max(map(len, cuts.values())) + 1) // 2, self.runner, cuts)
+        self._pairings: dict[int, Pairing] = {}
+
+    @cached_property
+    def periods(self) -> tuple[Integers, Flags]:
+        """Each period's ends on the axis's timeline, and which rules have one within the data."""
+        period, timeline = self.rules.frame["period"], self.axis.timeline
+        ends = np.stack([_positions(self.axis, period.list.get(end)) for end in (0, 1)], axis=1)
+        inside = (ends[:, 1] >= timeline[0]) & (ends[:, 0] <= timeline[-1])
+        return ends, inside & period.is_not_null().to_numpy()
+
+    @cached_property
+    def windows(self) -> Integers:
+        """The rows [first, last) in which each rule is counted."""
+        ends, inside = self.periods
+        rows = np.stack(self.axis.rows_between(ends[:, 0], ends[:, 1]), axis=1)
+        return np.where(inside[:, None], rows, [0, len(self.axis)])
+
+    @cached_property
+    def since(self) -> Integers:
+        """The row from which each rule is recent; -1 if it is not, or the data ends before."""
+        since = self.rules.frame["since"]
+        rows = np.searchsorted(self.axis.timeline, _positions(self.axis, since))
+        return np.where(since.is_not_null().to_numpy() & (rows < len(self.axis)), rows, -1)
+
+    def pairing(self, lag: int) -> Pairing:
+        """The pairing at a lag. Only the latest few are kept."""
+        pairing = self._pairings.get(lag) or Pairing.of(self.axis, lag)
+        if len(self._pairings) < 128:
+            self._pairings[lag] = pairing
+        return pairing
+
+    def tally(self, slots: Slots, windows: Integers, *, episodes: bool = False) -> Integers:
+        """The counts of each rule in each window of (rules, windows, 2)."""
+        counts = np.zeros((*windows.shape[:2], 5 + episodes), dtype=np.int64)
+        order = np.argsort(slots.lag, kind="stable")
+        size = max(16, TASK_WORDS // (word_count(len(self.axis)) + 50))
+        groups = np.split(order, np.flatnonzero(np.diff(slots.lag[order])) + 1)
+        tasks = [group[at : at + size] for group in groups for at in range(0, len(group), size)]
+
+        def count(_: None, chosen: Integers) -> None:
+            tests = self.tests[slots.positions[chosen]]
+            batch = Batch(
+                tests[..., 0].astype(np.int64), tests[..., 1], tests[..., 2], slots.sides[chosen]
+            )
+            pairing = self.pairing(int(slots.lag[chosen[0]]))
+            counts[chosen] = self.index.tally(pairing, batch, windows[chosen], episodes=episodes)
+
+        runner = self.runner.only_if(len(order) > size // 2)
+        list(runner.map(count, None, tasks, "Counting rules"))
+        return counts
+
+    def counted(self) -> RuleSet:
+        """The rules with this table's counts and episodes, by the convention that they record."""
+        whole = len(self.axis)
+        recent = np.stack([self.since.clip(0), np.where(self.since >= 0, whole, 0)], axis=1)
+        windows = np.stack([self.windows, recent][: 1 + (self.since >= 0).any()], axis=1)
+        found = self.tally(self.slots, windows, episodes=True)
+        counts, settings = found[:, 0], self.rules.settings
+        if settings.get("paper") is True and settings.get("miner") != "segments":
+            counts[:, 1:4] = self._over_all_rows()
+        columns = {
+            "counts": layout.counts_column(counts),
+            "episodes": pl.Series(counts[:, EPISODES]),
+        }
+        if "recent" in self.rules.frame or (self.since >= 0).any():
+            columns["recent"] = layout.counts_column(found[:, -1], self.since >= 0)
+        outside = self.rules.frame["period"].is_not_null() & pl.Series(~self.periods[1])
+        frame, notes = (
+            self.rules.frame.drop("note", strict=False).with_columns(**columns),
+            self.rules.notes + self.notes,
+        )
+        if outside.any():
+            frame = frame.with_columns(note=pl.when(outside).then(pl.lit(OUTSIDE)))
+            notes += (
+                f"Rules whose period lies outside this data ({outside.sum():,}) "
+                "are counted over all of it.",
+            )
+        return replace(self.rules, frame=frame, notes=notes)
+
+    def _over_all_rows(self) -> Integers:
+        """Observed, when and then as the TSARM-UDP paper counts them: on every row."""
+        positions, sides, lag = self.slots
+        totals = []
+        for dropped, count in [(THEN, 2), (WHEN, 3)]:
+            alone = Slots(positions, np.where(sides == dropped, 0, sides), 0 * lag)
+            totals.append(self.tally(alone, self.windows[:, None])[:, 0, [0, count]])
+        return np.column_stack([totals[0], totals[1][:, 1]])
+
+
+def check(rules: RuleSet, table: Table, runner: Runner) -> RuleSet:
+    """The same rules in the same order, recounted, with their earlier counts beside."""
+    lasting = [n for n in ("verdict", "reason", "recent") if n in rules.frame]
+    frame = rules.frame.select(*layout.CORE, *lasting, earlier="counts")
+    return Recount(replace(rules, frame=frame, notes=()), table, runner).counted()
+
+
+def _cuts(tests: Floats) -> Floats:
+    """The bucket edges that no range among some tests (n, 3) would split."""
+    with np.errstate(over="ignore"):
+        edges = np.unique(np.r_[-np.inf, tests[:, 1], np.nextafter(tests[:, 2], np.inf)])
+    return edges[edges < np.inf]
+
+
+def _positions(axis: TimeAxis, moments: pl.Series) -> Integers:
+    """A column of moments on the axis's timeline; 0 where there is none."""
+    distinct = moments.drop_nulls().unique()
+    positions = axis.positions([parse_moment(moment) for moment in distinct])
+    if not len(distinct):
+        return np.zeros(len(moments), dtype=np.int64)
+    return moments.replace_strict(distinct, pl.Series(positions), default=0).fill_null(0).to_numpy()

@@ -1,1 +1,0 @@
-"""From a file or frame to a table on a time axis."""

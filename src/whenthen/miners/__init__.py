@@ -1,0 +1,1 @@
+"""The searches. Each takes prepared tables and returns rules."""

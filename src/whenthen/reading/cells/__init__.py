@@ -1,0 +1,1 @@
+"""Cells to numbers, categories, Booleans and baskets."""

@@ -1,0 +1,1 @@
+"""Which cells tell the time, and what they say."""

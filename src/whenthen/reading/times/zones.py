@@ -1,0 +1,105 @@
+"""Local clocks that go back an hour in autumn, so that a time comes twice."""
+
+import numpy as np
+import polars as pl
+
+from whenthen.arrays import Flags, Integers
+from whenthen.errors import WhenThenError
+from whenthen.reading.times.stamps import from_native
+from whenthen.rules.durations import SECOND
+
+HOUR = 3600 * SECOND
+_CHANGING_MONTHS = (3, 4, 9, 10, 11)
+
+
+def in_zone(
+    wall: Integers, offsets: Integers | None, zone: str, keys: Integers | None = None
+) -> tuple[Integers, Integers]:
+    """Local times and offsets in a named zone. Of a time that comes twice, the first is earlier.
+
+    `keys` number the entities of a long table, each of which passes through the times by itself.
+    """
+    try:
+        if offsets is None:
+            naive = pl.Series(wall).cast(pl.Datetime("us"))
+            early, late = (
+                naive.dt.replace_time_zone(zone, ambiguous=pick, non_existent="null").to_physical()
+                for pick in ("earliest", "latest")
+            )
+        else:
+            utc = pl.Series(wall - offsets * SECOND).cast(pl.Datetime("us"))
+            local = from_native(utc.dt.convert_time_zone(zone)).wall.to_numpy()
+            return local, offsets + (local - wall) // SECOND
+    except pl.exceptions.PolarsError:
+        raise WhenThenError(
+            f"There is no time zone {zone!r}. Give a name such as Europe/Oslo or UTC."
+        ) from None
+    if early.has_nulls():
+        skipped = naive.filter(early.is_null())[0]
+        raise WhenThenError(
+            f"Clocks in {zone} skipped {skipped}, so the log's clock is not that zone's. Leave "
+            "--timezone out, or give a fixed one, such as Etc/GMT-1 for UTC+1."
+        )
+    instants = early.to_numpy().copy()
+    twice = np.flatnonzero(instants != late.to_numpy())
+    for day in np.unique(wall[twice] // (24 * HOUR)):
+        rows = twice[wall[twice] // (24 * HOUR) == day]
+        again = _second_pass(wall, rows, keys)
+        instants[again] = late.to_numpy()[again]
+    return wall, (wall - instants) // SECOND
+
+
+def elapsed_time(wall: Integers, keys: Integers | None = None) -> tuple[Integers, int]:
+    """True time for a zoneless clock, and how many times that clock went back.
+
+    A change is one hour of a weekend night, in spring or autumn, that the rows pass through twice
+    while the hours around it come once. A log that shows one is known to keep summer time, so its
+    skipped hours in the other season are closed too. `keys` are as for `in_zone`.
+    """
+    runs = [wall[rows] for rows in _by_key(np.arange(len(wall)), keys)]
+    stalls = np.concatenate([run[1:][np.diff(run) <= 0] for run in runs])
+    hours = np.unique(stalls // HOUR)
+    lone = ~np.isin(hours - 1, hours) & ~np.isin(hours + 1, hours)
+    elapsed, changes = wall.copy(), []
+    for hour in hours[lone & _may_change(hours)]:
+        rows = np.flatnonzero(wall // HOUR == hour)
+        again = _second_pass(wall, rows, keys)
+        if len(rows) <= 3 * len(again) <= 2 * len(rows):
+            elapsed[again] += HOUR
+            elapsed[wall >= (hour + 1) * HOUR] += HOUR
+            changes.append(hour)
+    if changes:
+        times = np.unique(wall)
+        moves = np.diff(times)
+        step = np.median(moves) if len(moves) else 0
+        for row in np.flatnonzero(np.abs(moves - HOUR - step) < step / 2):
+            skipped = (times[row + 1 : row + 2] - 1 + SECOND) // HOUR - 1
+            weeks = (skipped[0] - changes[0]) / (24 * 7) % 52.18
+            if _may_change(skipped)[0] and 15 < weeks < 37:
+                elapsed[wall > times[row]] -= HOUR
+    return elapsed, len(changes)
+
+
+def _by_key(rows: Integers, keys: Integers | None) -> list[Integers]:
+    if keys is None:
+        return [rows]
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(keys[rows])) + 1)
+
+
+def _second_pass(wall: Integers, rows: Integers, keys: Integers | None) -> Integers:
+    """The rows of a repeated hour that came second, whether in their true order or sorted."""
+    found = []
+    for own in _by_key(rows, keys):
+        moves = np.diff(wall[own])
+        found.append(
+            own[1:][np.logical_or.accumulate(moves < 0) if (moves < 0).any() else moves == 0]
+        )
+    return np.concatenate(found)
+
+
+def _may_change(hours: Integers) -> Flags:
+    since_saturday_night = (hours + 3 * 24) % (7 * 24) - (6 * 24 - 1)
+    months = hours.astype("M8[h]").astype("M8[M]").astype(np.int64) % 12 + 1
+    night = (since_saturday_night >= 0) & (since_saturday_night <= 4)
+    return np.asarray(night & np.isin(months, _CHANGING_MONTHS))

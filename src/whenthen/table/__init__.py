@@ -1,0 +1,1 @@
+"""The prepared table: its time axis, its preparation, and the values that conditions read."""

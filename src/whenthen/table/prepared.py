@@ -1,0 +1,18 @@
+"""Given rules, together with data prepared as theirs was."""
+
+from whenthen.options.reading import ReadOptions
+from whenthen.rules.ruleset import Rules, RuleSet, gather
+from whenthen.table.load import Data, load
+from whenthen.table.table import Table
+
+
+def prepared(rules: Rules, data: Data, options: ReadOptions) -> tuple[RuleSet, Table]:
+    """The rules as a set, and the table on which to count them."""
+    given = gather(rules)
+    if isinstance(given, RuleSet):
+        given = given.compact()
+        needs, saved = given.conditions, given.settings.get("preparation")
+    else:
+        needs, saved = [c for rule in given for c in (*rule.when, *rule.then)], None
+    table = load(data, options, saved=saved if isinstance(saved, dict) else None, needs=needs)
+    return RuleSet.of(given, step_seconds=table.axis.step_seconds), table
