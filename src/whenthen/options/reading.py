@@ -13,6 +13,7 @@ from typing import Any, Self
 from whenthen.errors import WhenThenError, unknown
 from whenthen.options.kinds import (
     SWITCH,
+    Kind,
     Names,
     Span,
     choice,
@@ -21,7 +22,19 @@ from whenthen.options.kinds import (
     one,
     option,
     several,
+    whole,
 )
+
+
+def _path_or_frame(value: Any) -> Any:
+    if isinstance(value, str | os.PathLike):
+        return str(value)
+    if not hasattr(value, "columns"):
+        raise TypeError
+    return value
+
+
+_DATA = Kind(str, "FILE", _path_or_frame, "a path or a frame")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +55,15 @@ class ReadOptions:
     decimal: str | None = option(None, choice(".", ","), "The decimal mark.")
     encoding: str | None = option(None, one("NAME"), "The file's encoding, such as cp1250.")
     sheet: str | None = option(None, one("NAME"), "The workbook's sheet.")
+    header_row: int | None = option(
+        None, whole(1, 1_000_000), "The row, from 1, that holds the columns' names."
+    )
     missing: Names = option(
         (), several("TEXT"), "A cell that means missing; replaces the guessed words and codes."
     )
     items: Names = option((), several("COLUMN"), "A basket column, such as 'a, b, d'.")
     entity: str | None = option(None, one("COLUMN"), "In a long table, what names the sensor.")
+    events: Any = option(None, _DATA, "A list of events, to lay beside the log.")
     resample: Span | None = option(None, one("DURATION"), "Put the rows on this step.")
     columns: Names = option((), several("COLUMN"), "Mine only these columns.")
     drop: Names = option((), several("COLUMN"), "Leave this column out.")
@@ -89,8 +106,8 @@ class ReadOptions:
         values = {
             declared.name: value
             for declared in fields(self)
-            if (value := getattr(self, declared.name)) not in (declared.default, {})
-            and declared.name not in ("settings", "threads", "scheduler")
+            if declared.name not in ("settings", "threads", "scheduler", "events")
+            and (value := getattr(self, declared.name)) not in (declared.default, {})
         }
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 

@@ -16,7 +16,7 @@ STEPS = ("columns", "drop", "start", "end", "exclude", "compute", "outliers", "s
 """The options that act on a table that is already read."""
 REPEATED = (*STEPS, "missing", "items", "resample", "timezone")
 """The options that new data inherits. The others describe one file's form."""
-_READ_OPTIONS = [field for field in fields(ReadOptions) if field.name != "settings"]
+_READ_OPTIONS = [field for field in fields(ReadOptions) if field.name not in ("settings", "events")]
 
 
 class Preparation(msgspec.Struct, frozen=True, omit_defaults=True):
