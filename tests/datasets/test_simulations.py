@@ -28,6 +28,9 @@ def test_planted_rules_hold_and_the_seed_sets_the_log(name):
 @pytest.mark.parametrize("kind", datasets.UNRELATED_KINDS)
 def test_unrelated_series_vary_and_plant_nothing(kind):
     data, planted = datasets.unrelated(kind, 2000, 3)
+    if kind == "slow tags":
+        data = data.pivot("tag", values="value")
+        assert data["x1"].count() == data["x2"].count() < 700
     assert (data.shape, len(planted)) == ((2000, 4), 0)
     assert all(column.n_unique() > 1 for column in data)
     assert (0.1 < data["x0"].null_count() / 2000 < 0.3) == (kind == "missing")

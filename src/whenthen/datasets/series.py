@@ -45,7 +45,20 @@ def switch(random: np.random.Generator, rows: int, on: float, off: float) -> Fla
     return np.asarray(np.searchsorted(np.cumsum(spells), np.arange(rows), side="right") % 2 == 1)
 
 
+def delayed(values: NDArray[Any], lag: int) -> NDArray[Any]:
+    """The values `lag` rows later, after zeros."""
+    return np.append(np.zeros(lag, dtype=values.dtype), values)[: len(values)]
+
+
 def follows(random: np.random.Generator, cause: Flags, lag: int, chance: float) -> Flags:
     """True `lag` rows after the cause, with that chance."""
-    delayed = np.append(np.zeros(lag, dtype=bool), cause)[: len(cause)]
-    return np.asarray(delayed & (random.random(len(cause)) < chance))
+    return np.asarray(delayed(cause, lag) & (random.random(len(cause)) < chance))
+
+
+def soon_after(
+    random: np.random.Generator, cause: Flags, nearest: int, farthest: int, chance: float
+) -> Flags:
+    """True once, from `nearest` to `farthest` rows after each cause, with that chance."""
+    causes = np.flatnonzero(follows(random, cause, 0, chance))
+    due = causes + random.integers(nearest, farthest + 1, len(causes))
+    return np.isin(np.arange(len(cause)), due)

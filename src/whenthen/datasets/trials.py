@@ -1,60 +1,17 @@
-"""Plain simulated logs for trials: one rule planted, or none at all."""
+"""Plain simulated logs for trials, each with one rule planted."""
 
 import numpy as np
 import polars as pl
 
-from whenthen.arrays import Floats
-from whenthen.datasets.series import Simulation, clock, follows, switch, wander
+from whenthen.arrays import Flags, Floats
+from whenthen.datasets.series import Simulation, clock, delayed, follows, soon_after, wander
 from whenthen.errors import unknown
 from whenthen.rules.ruleset import RuleSet
 
-UNRELATED_KINDS = (
-    "slow drift",
-    "random walks",
-    "cycles",
-    "trends",
-    "level shifts",
-    "heavy tails",
-    "switches",
-    "missing",
-)
-STEP, DAY_ROWS = 900, 96
-
-
-def unrelated(kind: str, rows: int = 3000, columns: int = 4, *, seed: int = 0) -> Simulation:
-    """Simulated series of one kind that have nothing to do with each other, every 15 minutes."""
-    if kind not in UNRELATED_KINDS:
-        raise unknown("kind", kind, UNRELATED_KINDS)
-    random = np.random.default_rng(seed)
-    log = {f"x{at}": _series(kind, random, rows) for at in range(columns)}
-    data = pl.DataFrame({"time": clock("2026-01-01", rows, STEP), **log}, nan_to_null=True)
-    return Simulation(data, RuleSet.of([], step_seconds=STEP))
-
-
-def _series(kind: str, random: np.random.Generator, rows: int) -> Floats:
-    noise, row = wander(random, rows, random.uniform(0.5, 0.95)), np.arange(rows)
-    match kind:
-        case "slow drift":
-            return wander(random, rows, random.uniform(0.98, 0.998))
-        case "random walks":
-            return np.cumsum(random.standard_normal(rows))
-        case "cycles":
-            angle = 2 * np.pi * (row / DAY_ROWS + random.random())
-            return np.asarray(
-                random.uniform(1, 4) * (np.sin(angle) + 0.4 * np.sin(2 * angle)) + noise
-            )
-        case "trends":
-            rise = random.choice([-1, 1]) * random.uniform(2, 10)
-            return np.asarray(rise * (row / rows) ** random.uniform(0.5, 2) + noise)
-        case "level shifts":
-            levels = random.normal(0, 3, 6)
-            return levels[np.searchsorted(np.sort(random.integers(rows, size=5)), row)] + noise
-        case "heavy tails":
-            return np.convolve(random.standard_t(2, rows), 0.8 ** np.arange(40))[:rows]
-        case "switches":
-            return switch(random, rows, *random.uniform(5, 80, 2)).astype(np.float64)
-    lost = switch(random, rows, 20, 180) | (random.random(rows) < 1 / 9)
-    return np.where(lost, np.nan, noise)
+PLANTED_KINDS = ("two delays", "held", "total", "spread", "difference", "event")
+STEP = 900
+HOUR_ROWS = 12
+"""`planted_kind` logs every five minutes."""
 
 
 def planted_lag(
@@ -101,3 +58,66 @@ def planted_segment(
         f"during {time[first].isoformat()} to {time[last].isoformat()}"
     )
     return Simulation(pl.DataFrame({"time": time, **log}), RuleSet.of(rule, step_seconds=60))
+
+
+def planted_kind(kind: str, rows: int = 8000, columns: int = 6, *, seed: int = 0) -> Simulation:
+    """Simulated autoregressions every five minutes, and a rule about `y` that no plain level says.
+
+    Its WHEN is two conditions at different delays, a level held for an hour, a 4-hour total, a
+    spread, or outlet minus inlet; or it is an event that `y` follows 1 to 3 hours later. Its
+    confidence is 0.9. `y` is a flag for events and for odd seeds, and otherwise a level.
+    """
+    if kind not in PLANTED_KINDS:
+        raise unknown("kind", kind, PLANTED_KINDS)
+    random = np.random.default_rng(seed)
+    inputs, cause, when = _cause(kind, random, rows)
+    for at in range(columns - 1 - len(inputs)):
+        inputs[f"x{at}"] = wander(random, rows, random.uniform(0.5, 0.95)).round(3)
+    if kind == "event":
+        delay = "1h..3h"
+        effect = soon_after(random, cause, HOUR_ROWS, 3 * HOUR_ROWS, 0.9)
+        effect |= random.random(rows) < 0.001
+    else:
+        delay = str(lag := random.integers(1, 13))
+        effect = follows(random, cause, int(lag), 0.9) | (random.random(rows) < 0.02)
+    if kind == "event" or seed % 2:
+        y, then = effect.astype(np.float64), "y = 1"
+    else:
+        usual, raised = wander(random, rows, 0.8), 2 + random.exponential(0.5, rows)
+        y, then = np.where(effect, raised, usual).round(3), "y >= 2"
+    data = pl.DataFrame({"time": clock("2026-01-01", rows, 300), **inputs, "y": y})
+    return Simulation(data, RuleSet.of(f"{when} => {then} after {delay}", step_seconds=300))
+
+
+def _cause(
+    kind: str, random: np.random.Generator, rows: int
+) -> tuple[dict[str, Floats], Flags, str]:
+    """The columns that a rule of this kind reads, where its WHEN holds, and that WHEN as text."""
+    a, b = (wander(random, rows, random.uniform(0.6, 0.85)).round(3) for _ in range(2))
+    match kind:
+        case "two delays":
+            back = int(random.integers(6, 19))
+            cause = (a > 0.5) & delayed(b < -0.5, back)
+            return {"a": a, "b": b}, cause, f"a > 0.5 and b < -0.5 as of {5 * back}min ago"
+        case "event":
+            door = random.random(rows) < 0.008
+            return {"door": door.astype(np.float64)}, door, "door = 1"
+        case "held":
+            inputs, when = {"a": a}, "a > {} for 1h"
+            figure = pl.Series(a).rolling_min(HOUR_ROWS)
+        case "total":
+            rain = (random.exponential(1, rows) * (random.random(rows) < 0.2)).round(3)
+            inputs, when = {"rain": rain}, "rain total over 4h > {}"
+            figure = pl.Series(rain).rolling_sum(4 * HOUR_ROWS, min_samples=2 * HOUR_ROWS)
+        case "spread":
+            shake = (random.normal(0, np.exp(0.3 * wander(random, rows, 0.97)))).round(3)
+            inputs, when = {"shake": shake}, "shake spread over 1h > {}"
+            figure = pl.Series(shake).rolling_std(HOUR_ROWS, min_samples=HOUR_ROWS // 2)
+        case _:
+            inlet = (60 + 8 * wander(random, rows, 0.95)).round(3)
+            outlet = (inlet + 10 + 1.5 * a).round(3)
+            inputs, when = {"inlet": inlet, "outlet": outlet}, "outlet minus inlet > {}"
+            figure = pl.Series(outlet - inlet)
+    values = figure.to_numpy()
+    bound = np.nanquantile(values, random.uniform(0.85, 0.92)).round(1)
+    return inputs, values > bound, when.format(bound + 0)
