@@ -9,7 +9,7 @@ import pytest
 import whenthen
 from whenthen import parse_rule
 from whenthen.rules.condition import printable
-from whenthen.show import files, grid, notebook, terminal, words
+from whenthen.show import files, notebook, terminal, text_table, words
 
 
 def printed(rules, **look):
@@ -66,7 +66,7 @@ def test_names_cannot_steer_a_terminal(marked_up):
 
 
 def test_columns_line_up_under_wide_letters():
-    lines = grid.Grid("", ["name", "n"], "lr", [["温度", "1"], ["t", "22"]]).lines()
+    lines = text_table.TextTable("", ["name", "n"], "lr", [["温度", "1"], ["t", "22"]]).lines()
     assert lines == ["name   n", "温度   1", "t     22"]
 
 
@@ -79,12 +79,12 @@ def test_markdown_shows_names_as_they_are(marked_up):
 
 
 def test_latex_has_no_command_or_cell_from_a_name(marked_up):
-    assert grid.latex("\\input{a_b} & 5% #1 $x^2$ ~--") == (
+    assert text_table.latex("\\input{a_b} & 5% #1 $x^2$ ~--") == (
         r"\textbackslash{}input\{a\_b\} \& 5\% \#1 \$x\textasciicircum{}2\$ \textasciitilde{}-{}-"
     )
     rules, _ = marked_up
     body = files.document(rules, latex=True).removeprefix(files.PREAMBLE)
-    assert grid.latex(str(rules[0])) in body
+    assert text_table.latex(str(rules[0])) in body
     assert not re.search(r"(?<!\\)[%$#_^~]|\\e\b", body)
 
 

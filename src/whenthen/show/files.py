@@ -11,7 +11,7 @@ from whenthen.options.papers import ExplainOptions
 from whenthen.options.reading import ReadOptions
 from whenthen.rules import storage
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, grid, tables
+from whenthen.show import facts, tables, text_table
 from whenthen.table.load import Data
 from whenthen.table.prepared import prepared
 from whenthen.table.table import Table
@@ -73,9 +73,9 @@ def document(found: RuleSet, *, latex: bool = False) -> str:
         for part in tables.explanation(rule)
     ]
     if latex:
-        parts = [f"{PREAMBLE}\n{grid.latex(' '.join(said))}\n", *(g.latex() for g in grids)]
+        parts = [f"{PREAMBLE}\n{text_table.latex(' '.join(said))}\n", *(g.latex() for g in grids)]
     else:
-        parts = [f"{grid.markdown(' '.join(said))}\n", *(g.markdown() for g in grids)]
+        parts = [f"{text_table.markdown(' '.join(said))}\n", *(g.markdown() for g in grids)]
     return "\n".join(parts)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from html import escape
+from typing import cast
 
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Rule
@@ -9,6 +10,11 @@ from whenthen.rules.ruleset import RuleSet
 from whenthen.show import facts, tables, words
 
 LISTED, EXPLAINED = 10, 3
+
+
+def html(shown: object) -> str:
+    """A rule or a set, as a notebook displays it."""
+    return of_rule(shown) if isinstance(shown, Rule) else of_rules(cast(RuleSet, shown))
 
 
 def of_rule(rule: Rule) -> str:

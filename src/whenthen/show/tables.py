@@ -1,4 +1,4 @@
-"""Results as tables, which `grid` writes in each format."""
+"""Results as tables, which `text_table` writes in each format."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ from whenthen.rules.condition import format_number
 from whenthen.rules.rule import Counts, Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import facts
-from whenthen.show.grid import Grid
+from whenthen.show.text_table import TextTable
 from whenthen.show.words import NOTHING, decimal, listed, moment, percent, whole
 
 WINDOWS = ("earlier", "the rule's period", "later")
@@ -15,7 +15,7 @@ THIRDS = ("first third", "second third", "last third")
 _UNCOUNTED = Counts(0, 0, 0, 0, 0)
 
 
-def rules(found: RuleSet) -> Grid:
+def rules(found: RuleSet) -> TextTable:
     """A row for each rule, with the columns that any of them fills."""
     rows = []
     for at, rule in enumerate(found):
@@ -36,10 +36,10 @@ def rules(found: RuleSet) -> Grid:
         )
     header = ["#", "rule", "support", "confidence", "earlier", "since", "expected"]
     header += ["base rate", "lift", "episodes", "remarks"]
-    return Grid("Rules", header, "rlrrrrrrrrl", rows).without_empty_columns(NOTHING)
+    return TextTable("Rules", header, "rlrrrrrrrrl", rows).without_empty_columns(NOTHING)
 
 
-def criticality(rule: Rule) -> Grid:
+def criticality(rule: Rule) -> TextTable:
     """The conditions, ranked within each side, and what the rule becomes without each."""
     rows = []
     for entry in rule.criticality:
@@ -55,10 +55,10 @@ def criticality(rule: Rule) -> Grid:
             ]
         )
     header = ["side", "rank", "condition", "coverage", "inclusion", "tightness", "score"]
-    return Grid("Criticality", [*header, "held without it"], "lrlrrrrr", rows)
+    return TextTable("Criticality", [*header, "held without it"], "lrlrrrrr", rows)
 
 
-def without(rule: Rule) -> Grid:
+def without(rule: Rule) -> TextTable:
     """What the rule comes to with each WHEN condition left out."""
     rows = [
         ["with every condition", percent(rule.confidence), whole(rule.counts and rule.counts.when)]
@@ -69,7 +69,7 @@ def without(rule: Rule) -> Grid:
         if (rest := entry["without"])
     ]
     whole_log = rule.since is not None and not rule.period
-    return Grid(
+    return TextTable(
         "", ["over the whole log" if whole_log else "the rule", "held", "of rows"], "lrr", rows
     )
 
@@ -88,7 +88,7 @@ def steadiness(rule: Rule) -> str:
     return f"Stability: {found['score']:.4f}, {word} (lower is steadier)"
 
 
-def stability(rule: Rule) -> Grid:
+def stability(rule: Rule) -> TextTable:
     """The three windows."""
     rows = [
         [
@@ -99,10 +99,10 @@ def stability(rule: Rule) -> Grid:
         for name, window in zip(window_names(rule), rule.stability["windows"], strict=True)
     ]
     header = ["window", "from", "to", "support", "confidence", "quality", "note"]
-    return Grid(steadiness(rule), header, "lllrrrl", rows).without_empty_columns("")
+    return TextTable(steadiness(rule), header, "lllrrrl", rows).without_empty_columns("")
 
 
-def profile(rule: Rule) -> Grid:
+def profile(rule: Rule) -> TextTable:
     """The rule's figures in each part of the log."""
     rows = [
         [
@@ -111,17 +111,17 @@ def profile(rule: Rule) -> Grid:
         ]
         for part in rule.profile
     ]
-    return Grid(
+    return TextTable(
         "Profile", ["from", "support", "WHEN rows", "base rate", "confidence"], "lrrrr", rows
     )
 
 
-def explanation(rule: Rule) -> list[Grid]:
+def explanation(rule: Rule) -> list[TextTable]:
     """The criticality, stability and profile of a rule; none if it is not explained."""
     return [criticality(rule), stability(rule), profile(rule)] if facts.is_explained(rule) else []
 
 
-def units(rule: Rule) -> Grid:
+def units(rule: Rule) -> TextTable:
     """How the rule fared in each unit of a fleet."""
     rows = [
         [
@@ -131,10 +131,10 @@ def units(rule: Rule) -> Grid:
         for unit in facts.detail(rule.details, "units", list[facts.Unit]) or ()
         for tally in [facts.as_counts(unit.counts)]
     ]
-    return Grid("Units", ["unit", "holds", "confidence", "base rate", "lift"], "llrrr", rows)
+    return TextTable("Units", ["unit", "holds", "confidence", "base rate", "lift"], "llrrr", rows)
 
 
-def columns(described: Mapping[str, Any]) -> Grid:
+def columns(described: Mapping[str, Any]) -> TextTable:
     """How each column of a file was understood."""
     rows = [
         [
@@ -145,4 +145,4 @@ def columns(described: Mapping[str, Any]) -> Grid:
         for column in described["columns"]
     ]
     header = ["column", "kind", "missing", "min", "max", "note"]
-    return Grid("Columns", header, "llrrrl", rows).without_empty_columns("")
+    return TextTable("Columns", header, "llrrrl", rows).without_empty_columns("")

@@ -11,7 +11,7 @@ from whenthen.rules.condition import printable
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import facts, tables, words
-from whenthen.show.grid import Grid
+from whenthen.show.text_table import TextTable
 from whenthen.table import summary
 from whenthen.table.table import Table
 
@@ -138,7 +138,7 @@ def _explained(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Itera
         rows = [[*row, bar] for row, bar in zip(profile.rows, bars, strict=True)]
         for grid in (
             *others,
-            Grid(profile.title, [*profile.header, ""], f"{profile.align}l", rows),
+            TextTable(profile.title, [*profile.header, ""], f"{profile.align}l", rows),
         ):
             yield "\n"
             yield from _under(number, screen, grid.title, style=BOLD)

@@ -51,7 +51,7 @@ def _width(text: str) -> int:
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     """Rows of text under a header. `align` has an "l" or an "r" for each column."""
 
     title: str
@@ -59,7 +59,7 @@ class Grid:
     align: str
     rows: Sequence[Sequence[str]]
 
-    def without_empty_columns(self, blank: str) -> "Grid":
+    def without_empty_columns(self, blank: str) -> "TextTable":
         """The table less the columns in which no row says anything."""
         kept = [
             at
@@ -67,7 +67,7 @@ class Grid:
             if not self.rows or any(row[at] not in ("", blank) for row in self.rows)
         ]
         header, align, *rows = ([row[at] for at in kept] for row in self._with(self.align))
-        return Grid(self.title, header, "".join(align), rows)
+        return TextTable(self.title, header, "".join(align), rows)
 
     def _with(self, *more: Sequence[str]) -> list[Sequence[str]]:
         return [self.header, *more, *self.rows]
