@@ -1,5 +1,6 @@
 """The command: flags in, one public call, output."""
 
+import errno
 import gc
 import os
 import signal
@@ -12,6 +13,7 @@ from whenthen.errors import WhenThenError
 
 GRACE_SECONDS = 0.8
 INTERRUPTED = 130
+WITHOUT_DATA = {"--help", "--version"}
 
 
 @contextmanager
@@ -28,11 +30,22 @@ def _prompt_to_stop() -> Iterator[None]:
     if before is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
     try:
+        if hasattr(signal, "siginterrupt") and not WITHOUT_DATA.intersection(sys.argv):
+            # Polars' handler ends a long query, but would make a wait resume after Ctrl-C.
+            import polars  # noqa: F401
+
+            signal.siginterrupt(signal.SIGINT, True)
         yield
     finally:
         deadline.cancel()
         if before is signal.default_int_handler:
             signal.signal(signal.SIGINT, before)
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Whether the output's reader has gone. Windows says so with EINVAL (bpo-19612)."""
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or on_windows
 
 
 def main() -> None:
@@ -47,19 +60,19 @@ def main() -> None:
     try:
         try:
             with _prompt_to_stop():
-                app(prog_name="whenthen")
+                # On Windows Typer would expand `*` in any argument, as in --signal '* change'.
+                app(prog_name="whenthen", windows_expand_args=False)
         except SystemExit as stop:
             code = stop.code if isinstance(stop.code, int) else 0
         sys.stdout.flush()
     except (WhenThenError, MemoryError) as error:
         note(f"Error: {str(error) or 'out of memory. Use fewer columns or rows.'}")
         code = 2
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:  # Such as a full disk under standard output.
-        note(f"Error: {error}.")
+        if not _is_closed_pipe(error):
+            note(f"Error: {error}.")
+            code = 2
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = 2
     except KeyboardInterrupt:
         code = INTERRUPTED
     gc.freeze()
