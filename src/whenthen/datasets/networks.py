@@ -66,4 +66,4 @@ def network(kind: str, rows: int = 4000, *, seed: int = 0) -> Network:
 
 
 def _standard(values: Floats) -> Floats:
-    return (values - values.mean()) / values.std()
+    return np.asarray((values - values.mean()) / values.std())
