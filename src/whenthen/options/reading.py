@@ -78,6 +78,16 @@ class ReadOptions:
         (), several("SIGNAL"), "Also mine, say, 'wind change over 1h' or 'hour of day'."
     )
 
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The columns that a job is about. They are mined however little they seem to hold."""
+        return ()
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        """The columns by which a job groups rows. They are labels, and never the time."""
+        return ()
+
     def __post_init__(self) -> None:
         for declared in fields(self):
             value, kind = getattr(self, declared.name), declared.metadata["kind"]

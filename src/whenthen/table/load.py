@@ -22,6 +22,7 @@ from whenthen.table.entities import find_long
 from whenthen.table.expressions import resolve_names
 from whenthen.table.extremes import find_codes, named_codes, without
 from whenthen.table.holding import is_uneven, resample, widen
+from whenthen.table.membership import Membership
 from whenthen.table.order import axis_of, in_order, one_per_time
 from whenthen.table.preparation import STEPS, Preparation, given_options
 from whenthen.table.steps import prepare
@@ -40,6 +41,7 @@ def load(
     *,
     saved: Mapping[str, Any] | None = None,
     needs: Collection[Condition] = (),
+    unit: Membership | None = None,
 ) -> Table:
     """Read data, put it on a time axis, type its columns and prepare it.
 
