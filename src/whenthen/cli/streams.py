@@ -1,59 +1,88 @@
-"""Standard output for results; standard error for notes and progress."""
+"""Standard output for results; standard error for notes, and on a terminal for progress."""
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from whenthen import tasks
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 QUIET_SECONDS = 1.0
-LOG_SECONDS = 5.0
+"""A run that ends sooner shows no bar, and does not pay for importing Rich."""
 
 
-class _Progress:
-    """One line, rewritten on a terminal and repeated now and then in a log."""
+class _ProgressBar:
+    """One bar on a terminal, which is wiped before anything else is written."""
 
     def __init__(self) -> None:
         self.due = time.monotonic() + QUIET_SECONDS
         self.said: set[str] = set()
-        self.showing = False
+        self.label, self.lock = "", threading.RLock()
+        self.shown: Progress | None = None
 
     def __call__(self, label: str, done: int, total: int) -> None:
-        if not total and label not in self.said:
-            self.said.add(label)
-            note(f"{label}...")
-        elif done < total and (now := time.monotonic()) >= self.due:
-            self.showing = sys.stderr.isatty()
-            self.due = now + (0.1 if self.showing else LOG_SECONDS)
-            line = f"{label}: {done:,} of {total:,}"
-            print(
-                f"\r\x1b[K{line}" if self.showing else line,
-                end="" if self.showing else "\n",
-                file=sys.stderr,
-                flush=True,
-            )
+        with self.lock:
+            if not total and label not in self.said:
+                self.said.add(label)
+                note(f"{label}...")
+            elif done < total and time.monotonic() >= self.due:
+                bar = self.shown if self.shown and label == self.label else self._start(label)
+                bar.update(bar.task_ids[0], completed=done, total=total)
+            elif total and label == self.label:
+                self.clear()
+
+    def _start(self, label: str) -> "Progress":
+        from rich import progress
+        from rich.console import Console
+
+        self.clear()
+        self.label = label
+        self.shown = bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeRemainingColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        bar.add_task(_spelled(label))
+        bar.start()
+        # Ctrl-C may end the process at once, with no chance to bring the cursor back.
+        bar.console.show_cursor(True)
+        return bar
 
     def clear(self) -> None:
-        if self.showing:
-            self.showing = False
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        with self.lock:
+            if self.shown:
+                self.shown.stop()
+                self.shown = None
 
 
-_progress = _Progress()
+_progress = _ProgressBar()
 
 
 def listen() -> None:
-    """Show the library's notes and progress."""
-    tasks.listeners[:], tasks.readers[:] = [_progress], [note]
+    """Show the library's notes, and its progress unless standard error is a pipe or a file."""
+    tasks.listeners[:] = [_progress] if sys.stderr.isatty() else []
+    tasks.readers[:] = [note]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
 
 def note(text: str) -> None:
     """Write to standard error, with control characters spelled out."""
     _progress.clear()
-    safe = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-    print("".join(safe), file=sys.stderr, flush=True)
+    print(_spelled(text), file=sys.stderr, flush=True)
+
+
+def _spelled(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def write(parts: Iterable[bytes | str]) -> None:
