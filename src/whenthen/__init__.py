@@ -8,6 +8,19 @@ wind < 3 and irrigation = on => humidity >= ... after 30min: confirmed
 
 import lazy_loader
 
+from whenthen.interrupts import sigint_kept
+from whenthen.rules import display
+
 __version__ = "0.1.0"
 # The names in __init__.pyi load on first use, so the command starts without Numba or Polars.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = sigint_kept()(_load)
+
+
+def _html(shown: object) -> str:
+    from whenthen.show import notebook
+
+    return notebook.html(shown)
+
+
+display.renderers.append(_html)

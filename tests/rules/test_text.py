@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whenthen import Condition, Rule, RuleSet, WhenThenError, parse_rule
-from whenthen.rules.condition import KEYWORDS
+from whenthen.rules.cursor import KEYWORDS
 from whenthen.rules.durations import MONTH, Duration, parse_lags
 from whenthen.rules.rule import Recurring
 

@@ -22,7 +22,7 @@ def check(rules: Rules, data: Data, **options: Any) -> RuleSet:
     >>> check("Items has d => Items has c after 3", datasets.basket_example())[0].counts
     Counts(pairs=7, observed=7, when=6, then=3, both=3)
     """
-    from whenthen.counting import recount
+    from whenthen.counting.recount import Recount
 
     chosen, given = CheckOptions.build(options), gather(rules)
     if chosen.by is None:
@@ -33,7 +33,8 @@ def check(rules: Rules, data: Data, **options: Any) -> RuleSet:
             from whenthen.fleet import recount as fleet
 
             return fleet.check(given, data, replace(chosen, scheduler=None), runner)
-        return recount.check(*together(given, data, chosen), runner)
+        given, table = together(given, data, chosen)
+        return Recount(given.set_aside(), table, runner).counted()
 
 
 @taking(ExplainOptions)

@@ -11,7 +11,10 @@ from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.bits import Pairing, word_count
 from whenthen.counting.index import Batch, RangeIndex
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
+from whenthen.counting.rows import outcomes
 from whenthen.rules import layout
+from whenthen.rules.details import OUTSIDE as OUTSIDE
+from whenthen.rules.details import is_ours
 from whenthen.rules.rule import parse_moment
 from whenthen.rules.ruleset import RuleSet
 from whenthen.rules.text import parse_recurring
@@ -20,14 +23,17 @@ from whenthen.table.table import Table
 from whenthen.table.vectors import Vectors
 from whenthen.tasks import Runner
 
-EPISODES = 5
+PAIRS, OBSERVED, WHENS, THENS, BOTH, EPISODES = range(6)
+"""Where each count stands in a tally."""
 MOST_NOTES = 3
 TASK_WORDS = 1_000_000
-OUTSIDE = "Its period lies outside this data, so it is counted over all of the data."
 
 
 class Slots(NamedTuple):
-    """Rules as arrays: each slot's position among the conditions, its side, and the lag."""
+    """Rules as arrays: each slot's position among the conditions, its side, and the lag.
+
+    A negative lag counts THEN at the row itself, for the rows that have a partner that far on.
+    """
 
     positions: Integers  # (rules, slots), -1 where unused
     sides: Integers
@@ -39,10 +45,16 @@ class Slots(NamedTuple):
 
 
 class Recount:
-    """A rule set laid against a table. The last slot of each rule is its recurring period."""
+    """A rule set laid against a table. The last slot of each rule is its recurring period.
+
+    `stated` has each rule's own conditions. `slots` are what is counted: the same, but that the
+    THEN of a range of delays is one vector of its outcomes.
+    """
 
     def __init__(self, rules: RuleSet, table: Table, runner: Runner) -> None:
-        self.rules = rules = rules.compact().at_step(table.axis.step_seconds)
+        self.rules = rules = rules.compact().at_step(
+            table.axis.step_seconds, trading=table.axis.kind == "trading"
+        )
         self.table, self.axis, self.runner = table, table.axis, Runner(runner.workers)
         vectors = Vectors(table)
         tests = [vectors.resolve(condition) for condition in rules.conditions]
@@ -55,7 +67,6 @@ class Recount:
                 vectors.vectors.append(self.axis.cycle_seconds(every))
             scopes[text] = len(tests)
             tests.append((cycles[every], start, end))
-        self.tests = np.array([*tests, (0, 0, 0)], dtype=np.float64)
         recurring = rules.frame["recurring"].replace_strict(
             scopes, default=-1, return_dtype=pl.Int64
         )
@@ -64,11 +75,32 @@ class Recount:
             recurring.fill_null(-1).to_numpy()[:, None],
         ]
         sides = [(part >= 0) * side for part, side in zip(parts, (WHEN, THEN, SCOPE), strict=True)]
-        self.slots = Slots(np.hstack(parts), np.hstack(sides), rules.frame["lag"].to_numpy())
+        self.stated = Slots(np.hstack(parts), np.hstack(sides), rules.frame["lag"].to_numpy())
+        self.slots = self._with_outcomes(vectors, tests)
+        self.tests = np.array([*tests, (0, 0, 0)], dtype=np.float64)
         indexed = vectors.vectors or [np.zeros(len(table))]
         cuts = {at: _cuts(self.tests[self.tests[:, 0] == at]) for at in range(len(indexed))}
         self.index = RangeIndex(indexed, (max(map(len, cuts.values())) + 1) // 2, self.runner, cuts)
         self._pairings: dict[int, Pairing] = {}
+
+    def _with_outcomes(self, vectors: Vectors, tests: list[tuple[int, float, float]]) -> Slots:
+        """The slots to count. Each distinct range of delays adds a vector and a test."""
+        earliest = layout.earliest(self.rules.frame)
+        ranged = np.flatnonzero(earliest >= 0)
+        if not len(ranged):
+            return self.stated
+        positions, sides, lag = (array.copy() for array in self.stated)
+        made: dict[tuple[tuple[int, ...], int, int], int] = {}
+        for at in ranged.tolist():
+            first, *others = own = np.flatnonzero(sides[at] == THEN)
+            key = then, *delays = tuple(positions[at, own]), int(lag[at]), int(earliest[at])
+            if key not in made:
+                made[key] = len(tests)
+                conditions = [self.rules.conditions[position] for position in then]
+                vectors.vectors.append(outcomes(vectors, conditions, *delays))
+                tests.append((len(vectors.vectors) - 1, 1, 1))
+            positions[at, first], sides[at, others], lag[at] = made[key], 0, -lag[at]
+        return Slots(positions, sides, lag)
 
     @cached_property
     def periods(self) -> tuple[Integers, Flags]:
@@ -94,7 +126,9 @@ class Recount:
 
     def pairing(self, lag: int) -> Pairing:
         """The pairing at a lag. Only the latest few are kept."""
-        pairing = self._pairings.get(lag) or Pairing.of(self.axis, lag)
+        pairing = self._pairings.get(lag) or Pairing.of(self.axis, abs(lag))
+        if lag < 0:
+            pairing = pairing._replace(partners=pairing.rows)
         if len(self._pairings) < 128:
             self._pairings[lag] = pairing
         return pairing
@@ -127,7 +161,7 @@ class Recount:
         found = self.tally(self.slots, windows, episodes=True)
         counts, settings = found[:, 0], self.rules.settings
         if settings.get("paper") is True and settings.get("miner") != "segments":
-            counts[:, 1:4] = self._over_all_rows()
+            counts[:, OBSERVED], counts[:, WHENS], counts[:, THENS] = self._over_all_rows()
         columns = {
             "counts": layout.counts_column(counts),
             "episodes": pl.Series(counts[:, EPISODES]),
@@ -135,33 +169,28 @@ class Recount:
         if "recent" in self.rules.frame or (self.since >= 0).any():
             columns["recent"] = layout.counts_column(found[:, -1], self.since >= 0)
         outside = self.rules.frame["period"].is_not_null() & pl.Series(~self.periods[1])
-        frame, notes = (
-            self.rules.frame.drop("note", strict=False).with_columns(**columns),
-            self.rules.notes + self.notes,
-        )
+        frame, notes = self.rules.frame.with_columns(**columns), self.rules.notes + self.notes
+        if "note" in frame and is_ours(frame["note"]):
+            frame = frame.drop("note")
         if outside.any():
-            frame = frame.with_columns(note=pl.when(outside).then(pl.lit(OUTSIDE)))
+            if "note" not in frame:  # A note of the user's own stays.
+                frame = frame.with_columns(note=pl.when(outside).then(pl.lit(OUTSIDE)))
             notes += (
                 f"Rules whose period lies outside this data ({outside.sum():,}) "
                 "are counted over all of it.",
             )
         return replace(self.rules, frame=frame, notes=notes)
 
-    def _over_all_rows(self) -> Integers:
+    def _over_all_rows(self) -> tuple[Integers, Integers, Integers]:
         """Observed, when and then as the TSARM-UDP paper counts them: on every row."""
         positions, sides, lag = self.slots
-        totals = []
-        for dropped, count in [(THEN, 2), (WHEN, 3)]:
-            alone = Slots(positions, np.where(sides == dropped, 0, sides), 0 * lag)
-            totals.append(self.tally(alone, self.windows[:, None])[:, 0, [0, count]])
-        return np.column_stack([totals[0], totals[1][:, 1]])
 
+        def without(side: int) -> Integers:
+            alone = Slots(positions, np.where(sides == side, 0, sides), 0 * lag)
+            return self.tally(alone, self.windows[:, None])[:, 0]
 
-def check(rules: RuleSet, table: Table, runner: Runner) -> RuleSet:
-    """The same rules in the same order, recounted, with their earlier counts beside."""
-    lasting = [n for n in ("verdict", "reason", "recent") if n in rules.frame]
-    frame = rules.frame.select(*layout.CORE, *lasting, earlier="counts")
-    return Recount(replace(rules, frame=frame, notes=()), table, runner).counted()
+        when, then = without(THEN), without(WHEN)
+        return when[:, PAIRS], when[:, WHENS], then[:, THENS]
 
 
 def _cuts(tests: Floats) -> Floats:

@@ -47,7 +47,13 @@ class Proposals(NamedTuple):
 def shape_of(condition: Condition) -> tuple[str, str, str, bool, bool]:
     """A condition without its bounds: what it reads, its value, and which ends it has."""
     low, high = np.isfinite(condition.closed_bounds).tolist()
-    return condition.column, condition.signal or "", repr((condition.eq, condition.has)), low, high
+    return (
+        condition.column,
+        f"{condition.signal} {condition.timing}",
+        repr((condition.eq, condition.ne, condition.has)),
+        low,
+        high,
+    )
 
 
 def describe(rules: RuleSet, table: Table, limit: int) -> Proposals:

@@ -72,5 +72,8 @@ def _repeats(rule: Rule, better: Rule) -> bool:
         then == better_then
         and (when <= better_when or when >= better_when)
         and abs(rule.lag - better.lag) <= max(1, NEAR_LAG * better.lag)
-        and all(b["holds"] or not a["holds"] for a, b in zip(rule.units, better.units, strict=True))
+        and all(
+            b["holds"] or not a["holds"]
+            for a, b in zip(rule.units or (), better.units or (), strict=True)
+        )
     )

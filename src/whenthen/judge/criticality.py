@@ -11,7 +11,6 @@ from whenthen.counting.index import Extremes
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
 from whenthen.counting.recount import Recount, Slots
 from whenthen.rules import layout, measures
-from whenthen.rules.condition import HOUR, WEEKDAY
 
 Value = TypeVar("Value", float, pl.Expr)
 WEIGHTS = {
@@ -40,7 +39,7 @@ def score_parts(
 
 def criticality(recount: Recount, weights: Mapping[str, float]) -> pl.Series:
     """For each rule, its conditions ranked within each side, with their measures and scores."""
-    slots, conditions = recount.slots, recount.rules.conditions
+    slots, conditions = recount.stated, recount.rules.conditions
     rule, slot = np.nonzero((slots.sides == WHEN) | (slots.sides == THEN))
     position, is_when = slots.positions[rule, slot], slots.sides[rule, slot] == WHEN
     windows, lag = recount.windows[rule], np.where(is_when, 0, slots.lag[rule])
@@ -49,14 +48,14 @@ def criticality(recount: Recount, weights: Mapping[str, float]) -> pl.Series:
     # Counted as the THEN of a rule with no WHEN, a condition's base rate is its coverage.
     sides = np.column_stack([np.full(len(rule), THEN), (scope >= 0) * SCOPE])
     alone = Slots(np.column_stack([position, scope]), sides, lag)
-    others = slots.take(rule[is_when])
+    others = recount.slots.take(rule[is_when])
     others.sides[np.arange(is_when.sum()), slot[is_when]] = 0
     without = np.zeros((len(rule), 5), dtype=np.int64)
     without[is_when] = recount.tally(others, windows[is_when, None])[:, 0]
 
     facts = pl.DataFrame(
         [
-            (c.column, str(c), c.is_range and not c.is_onset, c.signal in (HOUR, WEEKDAY))
+            (c.column, str(c), c.is_range and c.timing is None, c.variable.is_clock)
             for c in conditions
         ],
         schema={

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from whenthen.arrays import Flags, Integers
@@ -15,7 +14,6 @@ from whenthen.rules.rule import Counts
 from whenthen.rules.ruleset import RuleSet
 from whenthen.rules.text import parse_recurring
 from whenthen.table.axis import TimeAxis
-from whenthen.table.signals import look_back
 from whenthen.table.vectors import Vectors
 
 
@@ -104,8 +102,8 @@ class Engine:
         alerts, axis = when.copy(), vectors.table.axis
         for at in np.unique(self._then[chosen]).tolist():
             event = self._conditions[at]
-            if at >= 0 and event.is_onset and lag <= look_back(str(event.signal), axis):
-                begun = vectors.holds(msgspec.structs.replace(event, signal=None))[low:] == 1
+            if at >= 0 and event.is_onset and lag <= event.look_back(axis.step_seconds):
+                begun = vectors.holds(event.before_onset)[low:] == 1
                 alerts[(self._then[chosen] == at).any(axis=1)] &= ~begun
         if self._episodes:
             alerts[:, 1:] &= ~(alerts[:, :-1] & follows[low + 1 :])

@@ -5,7 +5,7 @@ from typing import Any
 
 from whenthen.errors import WhenThenError, unknown
 from whenthen.options.jobs import MinerOptions
-from whenthen.rules.condition import HOUR, WEEKDAY, Variable
+from whenthen.rules.condition import Variable
 from whenthen.table.table import Table
 
 
@@ -24,7 +24,7 @@ def named(table: Table, name: str) -> list[Variable]:
 def targets(table: Table, names: Sequence[str]) -> set[Variable]:
     """The variables that THEN may be about. The clock is one only if it is named."""
     if not names:
-        return {v for v in table.variables if v.signal not in (HOUR, WEEKDAY)}
+        return {v for v in table.variables if not v.is_clock}
     return {variable for name in names for variable in named(table, name)}
 
 

@@ -21,6 +21,10 @@ class CheckOptions(CountOptions):
     by: str | None = option(None, one("COLUMN"), "Treat each unit that this column names apart.")
     scheduler: Any = option(None, OBJECT, "A Dask scheduler's address (in Python, or a Client).")
 
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        return (self.by,) if self.by else ()
+
 
 @dataclass(frozen=True, kw_only=True)
 class MinerOptions(CheckOptions):
@@ -28,3 +32,7 @@ class MinerOptions(CheckOptions):
 
     target: Names = option((), several("COLUMN"), "What THEN is about; by default, any column.")
     seed: int = option(0, whole(0, 2**63 - 1), "The seed of all randomness.")
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(self.target)

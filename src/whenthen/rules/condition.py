@@ -2,59 +2,23 @@
 
 import json
 import math
-import re
 import sys
-from functools import lru_cache
 
 import msgspec
 
 from whenthen.errors import WhenThenError
-from whenthen.rules.durations import DURATION, Duration
+from whenthen.rules import signals, timings
+from whenthen.rules.cursor import Cursor
+from whenthen.rules.cursor import printable as printable
+from whenthen.rules.cursor import quote as quote
+from whenthen.rules.signals import Clock, Signal
+from whenthen.rules.timings import Starts, StartsWithin, Timing
 
-CHANGE = "change over"
-PERCENT = "percent change over"
-MEDIAN = "minus its median over"
-ONSET = "starts within"
-HOUR = "hour of day"
-WEEKDAY = "day of week"
 CLOCK_COLUMN = "time"
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-SPANNED_SIGNAL = rf"({PERCENT}|{CHANGE}|{MEDIAN}|{ONSET})\s+({DURATION})"
-KEYWORDS = frozenset(
-    {"when", "then", "and", "in", "has", "after", "during", "since", "every", "true", "false"}
-    | {"change", "percent", "minus", "starts"}
-)
+ANYTHING = "*"  # As an item: any item at all.
+HOUR, WEEKDAY = signals.HourOfDay(), signals.DayOfWeek()
+Value = str | bool | int | float
 _LARGEST = sys.float_info.max
-
-
-def split_signal(signal: str) -> tuple[str, Duration | None]:
-    """A signal's kind, and how far back it looks."""
-    if signal in (HOUR, WEEKDAY):
-        return signal, None
-    if (match := re.fullmatch(SPANNED_SIGNAL, signal)) and (
-        span := Duration.parse(match[2])
-    ).amount:
-        return match[1], span
-    raise WhenThenError(
-        f"{signal!r} is not a signal. Use '{CHANGE} 1h', '{PERCENT} 1d', '{MEDIAN} 1d', "
-        f"'{ONSET} 1h', '{HOUR}' or '{WEEKDAY}', with a span above zero."
-    )
-
-
-def printable(text: str) -> str:
-    """Text with every control character spelled out, so that it cannot steer a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(
-        c if c.isprintable() else json.dumps(c)[1:-1].replace("\x7f", r"\u007f") for c in text
-    )
-
-
-@lru_cache(4096)
-def quote(name: str) -> str:
-    """A name or value as the text form writes it: bare if it is one plain word."""
-    plain = re.fullmatch(r"[^\W\d][\w.]*", name) and name.lower() not in KEYWORDS
-    return name if plain else printable(json.dumps(name, ensure_ascii=False))
 
 
 def format_number(value: float) -> str:
@@ -63,13 +27,23 @@ def format_number(value: float) -> str:
 
 
 class Variable(msgspec.Struct, frozen=True):
-    """What a condition reads: a column, or a signal derived from it."""
+    """What a condition reads: a column, or a signal derived from it or from the clock."""
 
     column: str
-    signal: str | None = None
+    signal: Signal | None = None
+
+    @property
+    def is_clock(self) -> bool:
+        """Whether this reads the rows' times, and no column."""
+        return isinstance(self.signal, Clock)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that this reads."""
+        return () if self.is_clock else (self.column, *(self.signal.others if self.signal else ()))
 
     def __str__(self) -> str:
-        if self.signal in (HOUR, WEEKDAY):
+        if self.is_clock:
             return str(self.signal)
         return quote(self.column) + (f" {self.signal}" if self.signal else "")
 
@@ -77,14 +51,14 @@ class Variable(msgspec.Struct, frozen=True):
 class Condition(
     msgspec.Struct,
     frozen=True,
-    omit_defaults=True,
-    forbid_unknown_fields=True,
     repr_omit_defaults=True,
     gc=False,
 ):
-    """A range of a number, one value (`eq`), or an item in a basket (`has`).
+    """A range of a number, one value (`eq`), any other value (`ne`), or an item (`has`).
 
-    A missing cell satisfies no condition. `state` is a name for the range, for reading only.
+    It tests the column, or its `signal`. A `timing` says when the test has to hold, if not just
+    at the row itself. Both may be given as their text. A missing cell satisfies no condition.
+    `state` is a name for the range, for reading only.
 
     >>> print(Condition("wind", ge=3400, lt=3500))
     wind in [3400, 3500)
@@ -95,25 +69,61 @@ class Condition(
     gt: float | None = None
     le: float | None = None
     lt: float | None = None
-    eq: str | bool | int | float | None = None
+    eq: Value | None = None
     has: str | None = None
-    signal: str | None = None
+    signal: Signal | None = None
     state: str | None = None
+    ne: Value | None = None
+    timing: Timing | None = None
+
+    def __post_init__(self) -> None:
+        if type(self.signal) is str or type(self.timing) is str:  # type: ignore[comparison-overlap]
+            cursor = Cursor(f"{self.signal or ''} {self.timing or ''}".strip())
+            signal = signals.CLOCKS.read(cursor) or signals.GRAMMAR.read(cursor)
+            timing = timings.GRAMMAR.read(cursor)
+            cursor.need(r"\Z", "a signal such as 'mean over 1h', or a timing such as 'for 20min',")
+            msgspec.structs.force_setattr(self, "signal", signal)
+            msgspec.structs.force_setattr(self, "timing", timing)
 
     @property
     def variable(self) -> Variable:
-        """What this reads. An onset is a way of testing a column, not a variable."""
-        return Variable(self.column, None if self.is_onset else self.signal)
+        """What this reads."""
+        return Variable(self.column, self.signal)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that this reads; none for the clock."""
+        return self.variable.columns
 
     @property
     def is_onset(self) -> bool:
-        """Whether this asks if the test began to hold lately, not if it holds."""
-        return self.signal is not None and self.signal.startswith(ONSET)
+        """Whether this asks if the test begins to hold, not if it holds."""
+        return isinstance(self.timing, Starts | StartsWithin)
+
+    @property
+    def before_onset(self) -> "Condition":
+        """For an onset, the condition whose start it is."""
+        inner = self.timing.of if self.timing and self.is_onset else self.timing
+        return msgspec.structs.replace(self, timing=inner)
+
+    @property
+    def untimed(self) -> "Condition":
+        """The test at the row itself."""
+        return msgspec.structs.replace(self, timing=None)
 
     @property
     def is_range(self) -> bool:
         """Whether this has bounds."""
-        return self.eq is None and self.has is None
+        return self.eq is None and self.has is None and self.ne is None
+
+    @property
+    def needs_numbers(self) -> bool:
+        """Whether its columns have to hold numbers."""
+        return not self.variable.is_clock and (self.is_range or self.signal is not None)
+
+    def look_back(self, step_seconds: float | None) -> int:
+        """How many steps before a row this may read."""
+        return sum(chain.look_back(step_seconds) for chain in (self.signal, self.timing) if chain)
 
     @property
     def closed_bounds(self) -> tuple[float, float]:
@@ -129,31 +139,31 @@ class Condition(
         """Refuse a condition that makes no sense. Miners skip this; outside input does not."""
         bounds = [b for b in (self.ge, self.gt, self.le, self.lt) if b is not None]
         problem = None
-        if bool(bounds) + (self.eq is not None) + (self.has is not None) != 1:
-            problem = "needs exactly one test: bounds (ge, gt, le, lt), eq or has"
+        values = [value for value in (self.eq, self.ne, self.has) if value is not None]
+        if bool(bounds) + len(values) != 1:
+            problem = "needs exactly one test: bounds (ge, gt, le, lt), eq, ne or has"
         elif None not in (self.ge, self.gt) or None not in (self.le, self.lt):
             problem = "has two bounds on one side"
-        elif not all(abs(n) <= _LARGEST for n in (*bounds, self.eq) if isinstance(n, int | float)):
+        elif not all(abs(n) <= _LARGEST for n in (*bounds, *values) if isinstance(n, int | float)):
             problem = "has a number that is not finite; leave an open end out"
         elif self.closed_bounds[0] > self.closed_bounds[1]:
             problem = "has an empty range; put the lower bound first"
         if problem:
             raise WhenThenError(f"The condition on {self.column!r} {problem}.")
-        if self.signal is not None:
-            split_signal(self.signal)
 
     def __str__(self) -> str:
         state = "" if self.state is None else f" ({quote(self.state)})"
-        onset = f" {self.signal}" if self.is_onset else ""
-        return f"{self.variable} {self._test()}{state}{onset}"
+        timing = "" if self.timing is None else f" {self.timing}"
+        return f"{self.variable} {self._test()}{state}{timing}"
 
     def _test(self) -> str:
         if self.has is not None:
             return f"has {quote(self.has)}"
-        if isinstance(self.eq, bool | int):
-            return f"= {json.dumps(self.eq)}"
-        if self.eq is not None:
-            return f"= {quote(self.eq) if isinstance(self.eq, str) else format_number(self.eq)}"
+        for sign, value in (("=", self.eq), ("!=", self.ne)):
+            if isinstance(value, bool | int):
+                return f"{sign} {json.dumps(value)}"
+            if value is not None:
+                return f"{sign} {quote(value) if isinstance(value, str) else format_number(value)}"
         low, high = self.gt if self.ge is None else self.ge, self.lt if self.le is None else self.le
         if high is None:
             return f"{'>' if self.ge is None else '>='} {format_number(low or 0)}"

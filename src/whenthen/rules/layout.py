@@ -28,7 +28,15 @@ CORE: dict[str, Any] = {
     "since": pl.String,
     "counts": COUNTS,
 }
-"""Every set has these. Moments are ISO text, or Int64 row numbers. Details may follow."""
+"""Every set has these. Moments are ISO text, or Int64 row numbers. Details may follow, and so
+may `earliest`, in a set where some rule has a range of delays."""
+
+
+def earliest(frame: pl.DataFrame) -> Integers:
+    """The nearer end of each rule's range of delays; -1 for a rule with one lag."""
+    if "earliest" not in frame:
+        return np.full(frame.height, -1)
+    return frame["earliest"].fill_null(-1).to_numpy()
 
 
 def blank(dtype: Any, height: int) -> pl.Series:
@@ -146,7 +154,7 @@ def flatten(conditions: Sequence[Condition], frame: pl.DataFrame) -> pl.DataFram
 
 
 def from_rules(
-    rules: Sequence[Rule], step_seconds: float | None
+    rules: Sequence[Rule], step_seconds: float | None, *, trading: bool = False
 ) -> tuple[list[Condition], pl.DataFrame, float | None]:
     """The conditions, frame and step of some rules, each checked for sense.
 
@@ -159,14 +167,19 @@ def from_rules(
         step_seconds = math.gcd(*(round(step * 1e6) for step in own)) / 1e6 or None
     position: dict[Condition, int] = {}
     columns: dict[str, list[Any]] = {name: [] for name in CORE}
+    nearer: list[int | None] = []
+
+    def moved(steps: int, rule: Rule) -> int:
+        if rule.step_seconds in (None, step_seconds):
+            return steps
+        return Duration.of_steps(steps, rule.step_seconds).steps(step_seconds, trading=trading)
+
     for rule in rules:
         _validate(rule)
-        lag = rule.lag
-        if rule.step_seconds not in (None, step_seconds):
-            lag = Duration.of_steps(lag, rule.step_seconds).steps(step_seconds)
+        nearer.append(rule.earliest and moved(rule.earliest, rule))
         for side, conditions in zip(SIDES, (rule.when, rule.then), strict=True):
             columns[side].append([position.setdefault(c, len(position)) for c in conditions])
-        columns["lag"].append(lag)
+        columns["lag"].append(moved(rule.lag, rule))
         columns["period"].append(rule.period and [_stored(moment) for moment in rule.period])
         columns["recurring"].append(rule.recurring and str(rule.recurring))
         columns["since"].append(None if rule.since is None else _stored(rule.since))
@@ -176,6 +189,8 @@ def from_rules(
     moments = [*columns["since"], *(m for period in columns["period"] for m in period or ())]
     schema = moment_schema({type(moment) for moment in moments if moment is not None})
     frame = pl.DataFrame(columns, schema=schema)
+    if any(steps is not None for steps in nearer):
+        frame = frame.with_columns(earliest=pl.Series(nearer, dtype=pl.Int64))
     if any(rule.details for rule in rules):
         frame = frame.hstack(
             pl.DataFrame([dict(r.details) for r in rules], infer_schema_length=None)
@@ -206,7 +221,7 @@ def validate_period(start: Moment, end: Moment) -> None:
 
 
 def _validate(rule: Rule) -> None:
-    if not (rule.when and rule.then and 0 <= rule.lag <= MAX_STEPS):
+    if not (rule.when and rule.then and 0 <= (rule.earliest or 0) <= rule.lag <= MAX_STEPS):
         raise WhenThenError("A rule needs a condition on each side and a lag of zero or more.")
     if rule.period:
         validate_period(*rule.period)

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from whenthen.arrays import Flags, Floats
 from whenthen.errors import WhenThenError
-from whenthen.rules import measures
-from whenthen.rules.condition import WEEKDAYS, Condition
-from whenthen.rules.durations import DAY, format_steps
+from whenthen.rules import display, measures
+from whenthen.rules.condition import Condition
+from whenthen.rules.details import Detailed
+from whenthen.rules.durations import DAY, WEEKDAYS, format_steps
+from whenthen.rules.timings import ONE_STEP, StartsWithin
 
 Moment = datetime | int
 """A time, or a row number from 1 where the data has no time column."""
@@ -78,6 +81,11 @@ class Recurring(NamedTuple):
     start: int
     end: int
 
+    def covers(self, seconds: Floats) -> Flags:
+        """Which of some times, in seconds since the cycle began, lie in the period."""
+        after, before = seconds >= self.start, seconds <= self.end
+        return after & before if self.start <= self.end else after | before
+
     def clock(self, seconds: int) -> str:
         """One end as text: `06:00`, or `Monday 06:00`."""
         day, rest = divmod(seconds, DAY)
@@ -89,11 +97,12 @@ class Recurring(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rule:
+class Rule(Detailed):
     """WHEN conditions hold at time t, THEN conditions hold `lag` steps later.
 
-    Two rules are equal if they say the same, whatever they were counted on. What a command
-    added (`verdict`, `episodes`, `stability`, ...) is in `details`, and reads as an attribute.
+    With `earliest`, THEN may hold on any row from that many steps later to `lag`. Two rules are
+    equal if they say the same, whatever they were counted on. What a command added (`verdict`,
+    `episodes`, `stability`, ...) is in `details`, and reads as an attribute.
 
     >>> print(Rule((Condition("light", le=7),), (Condition("heat", eq="on"),), 6, step_seconds=300))
     light <= 7 => heat = on after 30min
@@ -108,19 +117,62 @@ class Rule:
     step_seconds: float | None = field(default=None, compare=False)
     counts: Counts | None = field(default=None, compare=False)
     details: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    earliest: int | None = None
 
-    def __getattr__(self, name: str) -> Any:
-        if name in measures.FORMULAS:
-            return None if self.counts is None else getattr(self.counts, name)
-        try:
-            return self.__dict__["details"][name]
-        except KeyError:
-            raise AttributeError(f"This rule has no {name!r}.") from None
+    if not TYPE_CHECKING:  # So that a misspelled attribute is an error to a type checker.
+
+        def __getattr__(self, name):
+            """A key of the user's own."""
+            try:
+                return self.__dict__["details"][name]
+            except KeyError:
+                raise AttributeError(f"This rule has no {name!r}.") from None
+
+    @property
+    def support(self) -> float | None:
+        """both / pairs."""
+        return self.counts and self.counts.support
+
+    @property
+    def confidence(self) -> float | None:
+        """both / when."""
+        return self.counts and self.counts.confidence
+
+    @property
+    def base_rate(self) -> float | None:
+        """then / observed."""
+        return self.counts and self.counts.base_rate
+
+    @property
+    def lift(self) -> float | None:
+        """confidence / base rate."""
+        return self.counts and self.counts.lift
+
+    @property
+    def warns(self) -> bool:
+        """Whether THEN is the start of something that has not begun when the rule fires."""
+        if self.earliest is not None:
+            return any(condition.is_onset for condition in self.then)
+        timing = self.then[0].timing
+        if len(self.then) > 1 or not isinstance(timing, StartsWithin):
+            return False
+        comparable = timing.span.in_steps or self.step_seconds is not None
+        return comparable and timing.span.steps(self.step_seconds) == self.lag
+
+    @property
+    def delays(self) -> tuple[str, ...]:
+        """The lag in words; for a range, its nearer and its farther end."""
+        ends = (self.lag,) if self.earliest is None else (self.earliest, self.lag)
+        texts = [format_steps(end, self.step_seconds) if end else "0" for end in ends]
+        if self.earliest is None and self.warns:
+            # Until a rule has been counted, its step need not be any log's.
+            texts.insert(0, format_steps(1, self.step_seconds) if self.counts else str(ONE_STEP))
+        return tuple(texts)
 
     @property
     def delay(self) -> str:
-        """The lag in words."""
-        return format_steps(self.lag, self.step_seconds)
+        """The lag or range as rule text writes it."""
+        return "..".join(self.delays)
 
     @property
     def scope(self) -> str:
@@ -133,10 +185,13 @@ class Rule:
         return " ".join(str(part) for part in parts if part)
 
     def __str__(self) -> str:
-        sides = " => ".join(" and ".join(map(str, side)) for side in (self.when, self.then))
-        # Left unsaid, an onset's lag would be read back as its span.
-        lagged = self.lag or any(condition.is_onset for condition in self.then)
-        return " ".join(filter(None, [sides, f"after {self.delay}" if lagged else "", self.scope]))
+        when, then = (" and ".join(map(str, side)) for side in (self.when, self.then))
+        if self.earliest is None and self.warns:
+            then = f"{self.then[0].before_onset} starts"
+        # Left unsaid, the lag of `starts within` would be read back as its span.
+        said = self.lag or self.earliest is not None or any(c.is_onset for c in self.then)
+        after = f"after {self.delay}" if said else ""
+        return " ".join(filter(None, [when, "=>", then, after, self.scope]))
 
     @property
     def figures(self) -> str:
@@ -146,11 +201,9 @@ class Rule:
             for name in measures.FORMULAS
             if (value := getattr(self, name)) is not None
         ]
-        if verdict := self.details.get("verdict"):
-            parts.append(f"{verdict}: {self.details.get('reason')}")
+        if self.verdict:
+            parts.append(f"{self.verdict}: {self.reason}")
         return ", ".join(parts)
 
-    def _repr_html_(self) -> str:
-        from whenthen.show import notebook
-
-        return notebook.of_rule(self)
+    def _repr_html_(self) -> str | None:
+        return display.html(self)

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whenthen.errors import WhenThenError, unknown
-from whenthen.rules import layout, storage
+from whenthen.rules import details, display, joining, layout, storage
 from whenthen.rules.condition import Condition
 from whenthen.rules.durations import Duration
 from whenthen.rules.rule import Counts, Rule, parse_moment
@@ -27,7 +27,8 @@ class RuleSet:
 
     `frame` has a row for each rule; its `when` and `then` list positions in `conditions`. A
     `Rule` object is made only when one is asked for. `complete` is false if a limit cut the
-    search short, and `notes` say what a reader should know.
+    search short, and `notes` say what a reader should know. `groups` are the columns that move
+    together, `scorecard` is an alarm's, and `extra` holds the user's own keys of a rule file.
 
     >>> rules = RuleSet.of(["a > 1 => b = on after 2", "a > 5 => b = off"])
     >>> print(rules.filter(pl.col("lag") > 0)[0])
@@ -40,20 +41,39 @@ class RuleSet:
     settings: Mapping[str, Any] = field(default_factory=dict)
     complete: bool = True
     notes: tuple[str, ...] = ()
+    groups: Sequence[Sequence[str]] | None = None
+    scorecard: Mapping[str, Any] | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rules: "Rules", *, step_seconds: float | None = None) -> "RuleSet":
+    def of(
+        cls, rules: "Rules", *, step_seconds: float | None = None, trading: bool = False
+    ) -> "RuleSet":
         """A set from a rule file's path, or from rules as objects or text."""
         given = gather(rules)
         if isinstance(given, RuleSet):
             return given
-        conditions, frame, step_seconds = layout.from_rules(given, step_seconds)
+        conditions, frame, step_seconds = layout.from_rules(given, step_seconds, trading=trading)
         return cls(conditions, frame, step_seconds)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "RuleSet":
         """Read a JSON rule file."""
-        return cls(**storage.read_json(Path(path)))
+        return cls(**storage.read_json(Path(path).expanduser()))
+
+    @property
+    def miner(self) -> str | None:
+        """The command that found the rules: mine, warn, lagged or segments; None if by hand."""
+        miner = self.settings.get("miner")
+        return miner if isinstance(miner, str) else None
+
+    def has(self, detail: str) -> bool:
+        """Whether a command has added a detail, such as "verdict", "criticality" or "units"."""
+        return detail in self.frame and details.is_ours(self.frame[detail])
+
+    def set_aside(self) -> "RuleSet":
+        """The rules ready for other data: counts and verdicts under `earlier`, the stale gone."""
+        return replace(self, frame=details.set_aside(self.frame), notes=(), scorecard=None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON (which `load` reads back whole), CSV or Parquet, by the path's ending.
@@ -76,6 +96,8 @@ class RuleSet:
         head = {
             name: getattr(self, name) for name in ("settings", "step_seconds", "complete", "notes")
         }
+        some = {"groups": self.groups, "scorecard": self.scorecard}
+        head |= {name: value for name, value in some.items() if value is not None} | {**self.extra}
         return storage.json_parts(head, self.conditions, self.frame)
 
     def to_frame(self) -> pl.DataFrame:
@@ -94,7 +116,9 @@ class RuleSet:
             keep &= self._select(pl.all_horizontal(tests).fill_null(False)).to_numpy()
         if column is not None:
             named = [
-                at for at, condition in enumerate(self.conditions) if condition.column == column
+                at
+                for at, condition in enumerate(self.conditions)
+                if column in (condition.column, *condition.columns)
             ]
             used = self.frame["when"].list.concat(self.frame["then"])
             keep &= used.list.eval(pl.element().is_in(named)).list.any().to_numpy()
@@ -111,15 +135,17 @@ class RuleSet:
             raise unknown("rule column", name, flat.columns)
         return flat.select(expression).to_series()
 
-    def at_step(self, step_seconds: float | None) -> "RuleSet":
+    def at_step(self, step_seconds: float | None, *, trading: bool = False) -> "RuleSet":
         """The same rules for data with another step. Each lag keeps its duration."""
         if step_seconds == self.step_seconds or self.step_seconds is None or not len(self):
             return replace(self, step_seconds=step_seconds)
+        delays = pl.col("^(lag|earliest)$")
         lags = {
-            lag: Duration.of_steps(lag, self.step_seconds).steps(step_seconds)
-            for lag in self.frame["lag"].unique()
+            lag: Duration.of_steps(lag, self.step_seconds).steps(step_seconds, trading=trading)
+            for column in self.frame.select(delays)
+            for lag in column.drop_nulls().unique()
         }
-        frame = self.frame.with_columns(pl.col("lag").replace_strict(lags, return_dtype=pl.Int64))
+        frame = self.frame.with_columns(delays.replace_strict(lags, return_dtype=pl.Int64))
         merged = sum(1 for old, new in lags.items() if old and not new)
         notes = ("Lags shorter than half of this data's step are counted as 0.",) * bool(merged)
         return replace(self, frame=frame, step_seconds=step_seconds, notes=self.notes + notes)
@@ -133,6 +159,29 @@ class RuleSet:
         position[used] = np.arange(len(used))
         frame = layout.renumber(self.frame, position)
         return replace(self, conditions=[self.conditions[at] for at in used.tolist()], frame=frame)
+
+    def __add__(self, other: "RuleSet") -> "RuleSet":
+        """The rules of both sets, this one's first. Each lag keeps its duration."""
+        if not isinstance(other, RuleSet):
+            return NotImplemented
+        step = joining.common_step(self.step_seconds, other.step_seconds)
+        left, right = self.compact().at_step(step), other.compact().at_step(step)
+        conditions = list(dict.fromkeys([*left.conditions, *right.conditions]))
+        place = {condition: at for at, condition in enumerate(conditions)}
+        frames = [
+            layout.renumber(part.frame, np.array([place[c] for c in part.conditions], np.int64))
+            for part in (left, right)
+        ]
+        return RuleSet(
+            conditions,
+            joining.stacked(frames),
+            step,
+            joining.settings(self.settings, other.settings),
+            self.complete and other.complete,
+            tuple(dict.fromkeys(self.notes + other.notes)),
+            self.groups or other.groups,
+            extra={**other.extra, **self.extra},
+        )
 
     def __len__(self) -> int:
         return self.frame.height
@@ -157,6 +206,7 @@ class RuleSet:
     def _rule(self, row: dict[str, Any]) -> Rule:
         when, then = (tuple(self.conditions[at] for at in row.pop(side)) for side in layout.SIDES)
         period, recurring, since, counts = map(row.pop, ("period", "recurring", "since", "counts"))
+        earliest = row.pop("earliest", None)
         return Rule(
             when,
             then,
@@ -167,6 +217,7 @@ class RuleSet:
             self.step_seconds,
             counts and Counts(**counts),
             row,
+            earliest,
         )
 
     def __eq__(self, other: object) -> bool:
@@ -185,10 +236,8 @@ class RuleSet:
         ]
         return "\n".join([self._title, *lines, *self.notes])
 
-    def _repr_html_(self) -> str:
-        from whenthen.show import notebook
-
-        return notebook.of_rules(self)
+    def _repr_html_(self) -> str | None:
+        return display.html(self)
 
 
 Rules = RuleSet | Rule | str | os.PathLike[str] | Iterable[Rule | str]
@@ -204,8 +253,8 @@ def gather(rules: Rules) -> RuleSet | list[Rule]:
         and (rules.lower().endswith(".json") or not re.search(r"(?i)[=<>]| then ", rules))
     ):
         return RuleSet.load(rules)
-    single = isinstance(rules, str | Mapping) or not isinstance(rules, Iterable)
-    given: list[Any] = [rules] if single else list(rules)
+    several = isinstance(rules, Iterable) and not isinstance(rules, str | Mapping)
+    given: list[Any] = list(rules) if several else [rules]  # type: ignore[arg-type]
     if not all(isinstance(rule, str | Rule) for rule in given):
         raise WhenThenError("Rules must be a RuleSet, a rule file, or Rule objects or texts.")
     return [parse_rule(rule) if isinstance(rule, str) else rule for rule in given]

@@ -6,29 +6,54 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Annotated, Any
 
 import msgspec
 import polars as pl
 
 from whenthen.errors import WhenThenError
-from whenthen.rules import layout, measures
-from whenthen.rules.condition import Condition
+from whenthen.rules import details, layout, measures, versions
+from whenthen.rules.condition import Condition, Value
 from whenthen.rules.durations import MAX_STEPS
 from whenthen.rules.rule import Counts, parse_moment
 from whenthen.rules.text import parse_recurring
 
 FORMAT = "whenthen-rules"
-VERSION = 1
 ENDINGS = (".json", ".csv", ".parquet")
 MAX_BYTES = 8 * 2**30
 CHUNK = 20_000
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 _Moment = str | Annotated[int, msgspec.Meta(ge=0, le=MAX_STEPS)]
-_Side = Annotated[list[Condition], msgspec.Meta(min_length=1)]
 _Counts = msgspec.defstruct("_Counts", [(name, _Count) for name in Counts._fields], gc=False)
 _DERIVED = (*measures.FORMULAS, "confidence_since")
+_SCHEMAS: dict[str, Any] = {"recent": layout.COUNTS, "holdout": layout.COUNTS, "earliest": pl.Int64}
+
+
+class _StoredCondition(
+    msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False
+):
+    """A condition with its signal and timing as text."""
+
+    column: str
+    ge: float | None = None
+    gt: float | None = None
+    le: float | None = None
+    lt: float | None = None
+    eq: Value | None = None
+    ne: Value | None = None
+    has: str | None = None
+    signal: str | None = None
+    timing: str | None = None
+    state: str | None = None
+
+    @classmethod
+    def of(cls, condition: Condition) -> "_StoredCondition":
+        fields = msgspec.structs.asdict(condition)
+        return cls(**fields | versions.chain_texts(condition))
+
+
+_Side = Annotated[list[_StoredCondition], msgspec.Meta(min_length=1)]
 
 
 class _StoredRule(msgspec.Struct, gc=False):
@@ -37,18 +62,23 @@ class _StoredRule(msgspec.Struct, gc=False):
     when: _Side
     then: _Side
     lag: Annotated[int, msgspec.Meta(ge=0, le=MAX_STEPS)] = 0
+    earliest: Annotated[int, msgspec.Meta(ge=0)] | None = None
     period: tuple[_Moment, _Moment] | None = None
     recurring: str | None = None
     since: _Moment | None = None
     counts: _Counts | None = None  # type: ignore[valid-type]
     recent: _Counts | None = None  # type: ignore[valid-type]
     holdout: _Counts | None = None  # type: ignore[valid-type]
-    earlier: _Counts | None = None  # type: ignore[valid-type]
-    verdict: Literal["confirmed", "unconfirmed"] | None = None
+    earlier: details.Earlier | None = None
+    verdict: details.Verdict | None = None
     reason: str | None = None
     expected: float | None = None
     interval: tuple[float, float] | None = None
     episodes: _Count | None = None
+
+    def __post_init__(self) -> None:
+        if (self.earliest or 0) > self.lag:
+            raise ValueError('"earliest" is beyond "lag"')
 
 
 class _Header(msgspec.Struct):
@@ -62,6 +92,8 @@ class _StoredSet(msgspec.Struct):
     step_seconds: Annotated[float, msgspec.Meta(ge=1e-6, le=1e12)] | None = None
     complete: bool = True
     notes: tuple[str, ...] = ()
+    groups: list[list[str]] | None = None
+    scorecard: dict[str, Any] | None = None
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -73,13 +105,18 @@ def read_json(path: Path) -> dict[str, Any]:
         header = msgspec.json.decode(content, type=_Header)
         if header.format != FORMAT:
             raise WhenThenError(f'its "format" is not "{FORMAT}"')
-        if header.version != VERSION:
-            raise WhenThenError(f"it has version {header.version}; upgrade whenthen to read it")
+        versions.require_known(header.version)
         stored = msgspec.json.decode(content, type=_StoredSet)
-        position: dict[Condition, int] = {}
+        keys = msgspec.json.decode(content, type=dict[str, msgspec.Raw])
+        ours = _Header.__struct_fields__ + _StoredSet.__struct_fields__
+        extra = {key: msgspec.json.decode(raw) for key, raw in keys.items() if key not in ours}
+        position: dict[_StoredCondition, int] = {}
         starts = range(0, max(1, len(stored.rules)), CHUNK)
         chunks = [_read_chunk(stored.rules[at : at + CHUNK], position) for at in starts]
-        for condition in position:
+        conditions = [Condition(**msgspec.structs.asdict(each)) for each in position]
+        if header.version == 1:
+            conditions = [versions.from_version_1(c, stored.step_seconds) for c in conditions]
+        for condition in conditions:
             condition.validate()
         frame = _with_times_checked(pl.concat(chunks, how="diagonal_relaxed"))
     except OSError as error:
@@ -96,16 +133,19 @@ def read_json(path: Path) -> dict[str, Any]:
         ) from None
     step = stored.step_seconds
     return {
-        "conditions": list(position),
+        "conditions": conditions,
         "frame": frame,
         "step_seconds": int(step) if step and step.is_integer() else step,
         "settings": stored.settings or {},
         "complete": stored.complete,
         "notes": stored.notes,
+        "groups": stored.groups,
+        "scorecard": stored.scorecard,
+        "extra": extra,
     }
 
 
-def _read_chunk(raw: list[msgspec.Raw], position: dict[Condition, int]) -> pl.DataFrame:
+def _read_chunk(raw: list[msgspec.Raw], position: dict[_StoredCondition, int]) -> pl.DataFrame:
     """Some rules as columns, with every moment as text. New conditions join `position`."""
     text = b"[" + b",".join(raw) + b"]"
     rows = [
@@ -148,7 +188,7 @@ def _read_detail(name: str, rules: list[dict[str, msgspec.Raw]]) -> pl.Series:
     if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL):  # Polars would take it for a pattern.
         raise WhenThenError(f"{name!r} cannot be a rule's key; rename it")
     cells = b'[{"_":' + b'},{"_":'.join(rule.get(name, b"null") for rule in rules) + b"}]"
-    schema = {"_": layout.COUNTS} if name in ("recent", "holdout", "earlier") else None
+    schema = {"_": _SCHEMAS[name]} if name in _SCHEMAS else None
     try:
         return pl.read_json(cells, schema=schema, infer_schema_length=None)["_"].alias(name)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
@@ -159,8 +199,10 @@ def json_parts(
     head: Mapping[str, Any], conditions: Sequence[Condition], frame: pl.DataFrame
 ) -> Iterator[bytes]:
     """The rule file in pieces, one rule a line."""
-    yield msgspec.json.encode({"format": FORMAT, "version": VERSION, **head})[:-1] + b',"rules":['
-    encoded = pl.Series([msgspec.json.encode(c).decode() for c in conditions], dtype=pl.String)
+    version = versions.needed(head, conditions, frame)
+    yield msgspec.json.encode({"format": FORMAT, "version": version, **head})[:-1] + b',"rules":['
+    texts = [msgspec.json.encode(_StoredCondition.of(c)).decode() for c in conditions]
+    encoded = pl.Series(texts, dtype=pl.String)
     for at in range(0, frame.height, CHUNK):
         chunk = layout.with_measures(frame[at : at + CHUNK])
         line = pl.concat_str(
@@ -192,6 +234,8 @@ def write_parquet(flat: pl.DataFrame, file: IO[bytes]) -> None:
     """Write a flat frame. Parquet has no form for some keys that users add, such as `[{}]`."""
     try:
         flat.write_parquet(file)
+    except pl.exceptions.ComputeError as error:  # How Polars tells of a full disk.
+        raise OSError(str(error).rpartition(": ")[2]) from None
     except pl.exceptions.InvalidOperationError:
         raise WhenThenError(
             "A key added to these rules holds an empty object, which Parquet cannot store. "
@@ -202,7 +246,7 @@ def write_parquet(flat: pl.DataFrame, file: IO[bytes]) -> None:
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A file to write, which takes the path's place only once it is whole."""
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
     draft = target.with_name(f".{secrets.token_hex(6)}.part")
     try:
         try:

@@ -1,106 +1,51 @@
 """Reading the text form of a rule. Nothing in it is evaluated as code."""
 
-import json
+import math
 import re
-from typing import Any, NoReturn
+from fractions import Fraction
+from typing import Any
+
+import msgspec
 
 from whenthen.errors import WhenThenError
-from whenthen.rules.condition import (
-    CHANGE,
-    CLOCK_COLUMN,
-    HOUR,
-    MEDIAN,
-    ONSET,
-    PERCENT,
-    WEEKDAY,
-    WEEKDAYS,
-    Condition,
-    Variable,
-    printable,
-)
-from whenthen.rules.durations import DAY, DURATION, Duration
+from whenthen.rules import signals, timings
+from whenthen.rules.condition import CLOCK_COLUMN, Condition, Value, Variable
+from whenthen.rules.cursor import END, NUMBER, Cursor, stop
+from whenthen.rules.durations import DAY, SECOND, WEEK, WEEKDAYS, Duration
 from whenthen.rules.rule import Moment, Recurring, Rule, parse_moment
+from whenthen.rules.timings import ONE_STEP, Starts, StartsWithin
 
-MAX_LENGTH = 100_000
-_END = r"(?![\w.])"
-_NUMBER = rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?{_END}"
-_QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`"""
-_SIGNAL = f"{PERCENT}|{CHANGE}|{MEDIAN}"
-_STOP = rf"(?:and|in|has|then|after|during|since|every|{ONSET}|{_SIGNAL}){_END}"
-_WORD = r"""(?:(?!->)[^\s"'`=<>!,()\[\]])+"""
-_BARE = rf"{_WORD}(?: +(?!{_STOP}){_WORD})*"
 _MOMENT = r"[0-9]{4}-[0-9-]{5}(?:[T ][0-9][0-9:.]*(?:Z|[-+][0-9:]+)?)?|[0-9]+"
 _CLOCK = rf"(?:({'|'.join(WEEKDAYS)})\s+)?([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?"
 _SIGNS = {">=": "ge", "<=": "le", ">": "gt", "<": "lt"}
+_AFTER_VALUE = rf"(?=\s*(?:$|=>|->|\()|\s+{stop(timings.GRAMMAR.phrases)})"
 
 
-class _Reader:
-    """A cursor over the text, with one method for each part of the grammar."""
-
-    def __init__(self, text: str) -> None:
-        if len(text) > MAX_LENGTH:
-            raise WhenThenError(f"A rule's text may have at most {MAX_LENGTH:,} characters.")
-        self.text, self.at = text, 0
-        # Bytes that the command line could not decode arrive as lone surrogates.
-        if broken := re.search("[\ud800-\udfff]", text):
-            self.at = broken.start()
-            self.fail("text in UTF-8")
-
-    def take(self, pattern: str) -> re.Match[str] | None:
-        while self.text[self.at : self.at + 1].isspace():
-            self.at += 1
-        match = re.compile(pattern, re.IGNORECASE | re.ASCII).match(self.text, self.at)
-        self.at = match.end() if match else self.at
-        return match
-
-    def need(self, pattern: str, expected: str) -> re.Match[str]:
-        return self.take(pattern) or self.fail(expected)
-
-    def fail(self, expected: str) -> NoReturn:
-        before = printable(self.text[max(0, self.at - 50) : self.at])
-        after = printable(self.text[self.at : self.at + 25])
-        raise WhenThenError(
-            f"Expected {expected} at character {self.at + 1}:\n"
-            f"  {before}{after}\n  {' ' * len(before)}^"
-        )
-
-    def name(self, expected: str) -> str:
-        if not (quoted := self.take(_QUOTED)):
-            return self.need(_BARE, expected)[0]
-        if not quoted[0].startswith('"'):
-            return quoted[0][1:-1]
-        try:
-            return str(json.loads(quoted[0], strict=False).encode().decode())
-        except ValueError:
-            self.at = quoted.start()
-            self.fail("a quoted name with each backslash doubled")
-
-    def number(self) -> float:
-        return float(self.need(_NUMBER, "a number")[0])
-
-    def duration(self) -> Duration:
-        return Duration.parse(self.need(DURATION + _END, "steps (6) or a duration (30min)")[0])
+class _Reader(Cursor):
+    """One method for each part of the grammar."""
 
     def variable(self) -> Variable:
-        if clock := self.take(rf"({HOUR}|{WEEKDAY}){_END}"):
-            return Variable(CLOCK_COLUMN, clock[0].lower())
-        column = self.name("a column's name")
-        signal = self.take(rf"({_SIGNAL}){_END}")
-        return Variable(column, f"{signal[0].lower()} {self.duration()}" if signal else None)
+        if clock := signals.CLOCKS.read(self):
+            return Variable(CLOCK_COLUMN, clock)
+        column = self.name("a column's name", signals.GRAMMAR.phrases)
+        return Variable(column, signals.GRAMMAR.read(self))
+
+    def value(self) -> Value:
+        if not (literal := self.take(rf"(?:true|false|{NUMBER}){_AFTER_VALUE}")):
+            return self.name("a value", timings.GRAMMAR.phrases)
+        word = literal[0].lower()
+        if word in ("true", "false"):
+            return word == "true"
+        return int(word) if re.fullmatch(r"-?[0-9]{1,20}", word) else float(word)
 
     def test(self) -> dict[str, Any]:
         if sign := self.take("|".join(_SIGNS)):
             return {_SIGNS[sign[0]]: self.number()}
-        if self.take(rf"has{_END}"):
-            return {"has": self.name("an item")}
-        if self.take("==?(?![=>])"):
-            if literal := self.take(rf"(?:true|false|{_NUMBER})(?=\s*(?:$|=>|->|\()|\s+{_STOP})"):
-                word = literal[0].lower()
-                if word in ("true", "false"):
-                    return {"eq": word == "true"}
-                return {"eq": int(word) if re.fullmatch(r"-?[0-9]{1,20}", word) else float(word)}
-            return {"eq": self.name("a value")}
-        self.need(rf"in{_END}", "a test (>=, >, <=, <, =, in or has)")
+        if self.take(rf"has{END}"):
+            return {"has": self.name("an item", timings.GRAMMAR.phrases)}
+        if sign := self.take("[=!]?=(?![=>])"):
+            return {"ne" if sign[0] == "!=" else "eq": self.value()}
+        self.need(rf"in{END}", "a test (>=, >, <=, <, =, !=, in or has)")
         opening, low = self.need(r"[\[(]", "[ or (")[0], self.number()
         self.need(",", "a comma")
         high, closing = self.number(), self.need(r"[\])]", "] or )")[0]
@@ -111,18 +56,20 @@ class _Reader:
         if self.take(r"\("):
             test["state"] = self.name("a state's name")
             self.need(r"\)", ")")
-        signal = variable.signal
-        if signal is None and self.take(ONSET):
-            signal = f"{ONSET} {self.duration()}"
-        condition = Condition(variable.column, signal=signal, **test)
+        timing = timings.GRAMMAR.read(self)
+        condition = Condition(variable.column, signal=variable.signal, timing=timing, **test)
         condition.validate()
         return condition
 
     def conditions(self) -> tuple[Condition, ...]:
         found = [self.condition()]
-        while self.take(rf"and{_END}"):
+        while self.take(rf"and{END}"):
             found.append(self.condition())
         return tuple(found)
+
+    def delays(self) -> list[Duration]:
+        first = self.duration()
+        return [first, self.duration()] if self.take(r"\.\.") else [first]
 
     def moment(self) -> Moment:
         return parse_moment(self.need(_MOMENT, "a time (2024-09-08T20:16) or a row number")[0])
@@ -161,10 +108,10 @@ def parse_rule(text: str, *, step_seconds: float | None = None) -> Rule:
     reader = _Reader(text)
     reader.take(r"when\s+(?![<>=]|in\s|has\s)")
     when = reader.conditions()
-    reader.need(rf"=>|->|then{_END}", "'and' or '=>'")
+    reader.need(rf"=>|->|then{END}", "'and' or '=>'")
     then = reader.conditions()
     clauses = {
-        "after": reader.duration,
+        "after": reader.delays,
         "during": reader.period,
         "every": reader.recurring,
         "since": reader.moment,
@@ -174,14 +121,34 @@ def parse_rule(text: str, *, step_seconds: float | None = None) -> Rule:
         left = [word for word in clauses if word not in found]
         word = reader.need("|".join(left) or r"\Z", f"{', '.join(left)} or the end")[0].lower()
         found[word] = clauses[word]()
-    onsets = [str(c.signal).removeprefix(ONSET) for c in then if c.is_onset]
-    delay = found.get("after") or Duration.parse(onsets[0] if onsets else 0)
-    if step_seconds is None and not delay.in_steps and delay.amount:
-        step_seconds = float(delay.amount)
-    lag = delay.steps(step_seconds)
-    return Rule(
-        when, then, lag, found.get("during"), found.get("every"), found.get("since"), step_seconds
-    )
+    spans = [c.timing.span for c in then if isinstance(c.timing, StartsWithin)]
+    delays = found.get("after") or spans[:1] or [Duration.parse(0)]
+    if len(then) == 1 and isinstance(then[0].timing, Starts) and _from_next_step(delays):
+        onset = StartsWithin(delays[1], of=then[0].timing.of)
+        then, delays = (msgspec.structs.replace(then[0], timing=onset),), delays[1:]
+    step_seconds = step_seconds or _common_step(delays)
+    *earliest, lag = (delay.steps(step_seconds) for delay in delays)
+    if earliest and earliest[0] > lag:
+        raise WhenThenError("The range {}..{} runs backward. Put the nearer first.".format(*delays))
+    scope = found.get("during"), found.get("every"), found.get("since")
+    return Rule(when, then, lag, *scope, step_seconds, earliest=next(iter(earliest), None))
+
+
+def _from_next_step(delays: list[Duration]) -> bool:
+    """Whether a range is `1 step..3h`, which means the same on data of any step."""
+    return len(delays) == 2 and delays[0] == ONE_STEP and not delays[1].in_steps
+
+
+def _common_step(delays: list[Duration]) -> float | None:
+    """The longest step of which each delay is a whole number; None if they are steps already."""
+    given = [delay for delay in delays if delay.amount]
+    if all(delay.in_steps for delay in given):
+        return None
+    if any(delay.in_steps for delay in given):
+        raise WhenThenError("Give both ends of the range in steps, or both with a unit: 1h..3h.")
+    step = Fraction(math.gcd(*(round(delay.amount * SECOND) for delay in given)) or 1, SECOND)
+    # On trading days, 7d is seven steps and 1w is five.
+    return float(step if step % WEEK or all(delay.in_weeks for delay in given) else DAY)
 
 
 def parse_conditions(text: str) -> tuple[Condition, ...]:
@@ -196,7 +163,7 @@ def parse_variable(text: str) -> Variable:
     """Read a column's name with an optional signal, such as `wind change over 1h`."""
     reader = _Reader(text)
     variable = reader.variable()
-    reader.need(r"\Z", f"'{CHANGE}', '{PERCENT}' or '{MEDIAN}' and a duration")
+    reader.need(r"\Z", "a signal, such as 'change over 1h' or 'mean over 1h',")
     return variable
 
 

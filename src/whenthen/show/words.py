@@ -5,28 +5,13 @@ from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 
-from whenthen.rules.condition import (
-    CHANGE,
-    HOUR,
-    MEDIAN,
-    PERCENT,
-    WEEKDAY,
-    Condition,
-    Variable,
-    format_number,
-    printable,
-    split_signal,
-)
+from whenthen.rules.condition import Condition, Variable, format_number, printable
 from whenthen.rules.durations import format_steps
 from whenthen.rules.rule import Moment, Rule, parse_moment
+from whenthen.rules.timings import StartsWithin
 from whenthen.table.axis import TimeAxis
 
 NOTHING = "-"
-_SIGNALS = {
-    CHANGE: "the change in {} over {}",
-    PERCENT: "the percent change in {} over {}",
-    MEDIAN: "{} minus its median over {}",
-}
 _CROSSINGS = {
     "at least": "reaches",
     "above": "goes above",
@@ -81,10 +66,7 @@ def subject(variable: Variable) -> str:
     """What a condition reads."""
     if variable.signal is None:
         return printable(variable.column)
-    if variable.signal in (HOUR, WEEKDAY):
-        return f"the {variable.signal}"
-    kind, span = split_signal(variable.signal)
-    return _SIGNALS[kind].format(printable(variable.column), span)
+    return variable.signal.words(variable.column)
 
 
 def _number(value: float) -> str:
@@ -103,6 +85,8 @@ def _ends(condition: Condition) -> dict[str, str]:
 
 
 def _test(condition: Condition) -> str:
+    if condition.ne is not None:
+        return f"not {_test(Condition(condition.column, eq=condition.ne))}"
     if condition.eq is not None:
         value = condition.eq
         text = format_number(value) if isinstance(value, float) else str(value)
@@ -123,9 +107,10 @@ def clause(condition: Condition, *, ahead: bool = False) -> str:
     """
     name = subject(condition.variable)
     item = None if condition.has is None else printable(condition.has)
-    if not condition.is_onset:
-        return f"{name} is {_test(condition)}" if item is None else f"{name} includes {item}"
-    span = split_signal(str(condition.signal))[1]
+    if not isinstance(condition.timing, StartsWithin):
+        plain = f"{name} is {_test(condition)}" if item is None else f"{name} includes {item}"
+        return listed([plain, condition.timing], " ")
+    span = condition.timing.span
     state = f"be {_test(condition)}" if item is None else f"include {item}"
     if not ahead:
         return f"{name} has come to {state} in the last {span}"
@@ -138,16 +123,11 @@ def clause(condition: Condition, *, ahead: bool = False) -> str:
 def sides(rule: Rule) -> tuple[str, str]:
     """What follows "when", and what follows "then", with the delay."""
     when = " and ".join(map(clause, rule.when))
-    spans = [split_signal(str(c.signal))[1] if c.is_onset else None for c in rule.then]
-    # An early warning's lag is its span, which "within" says already.
-    ahead = all(
-        span and (span.in_steps or rule.step_seconds) and span.steps(rule.step_seconds) == rule.lag
-        for span in spans
-    )
+    ahead = rule.warns and rule.earliest is None
     then = " and ".join(clause(condition, ahead=ahead) for condition in rule.then)
     if ahead:
         return when, then
-    later = f"{delay(rule.lag, rule.step_seconds)} later" if rule.lag else "at the same time"
+    later = f"{' to '.join(rule.delays)} later" if rule.lag else "at the same time"
     return when, f"{later} {then}"
 
 

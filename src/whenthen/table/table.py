@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from whenthen.arrays import Flags, Integers
-from whenthen.errors import unknown
-from whenthen.rules.condition import CLOCK_COLUMN, HOUR, WEEKDAY, Variable
+from whenthen.rules.condition import Variable
 from whenthen.table.axis import TimeAxis
-from whenthen.table.signals import derive
+from whenthen.table.windows import Windows
 
 Kind = Literal["number", "category", "items"]
 FEW_VALUES = 5
@@ -35,6 +34,13 @@ def few_values(series: pl.Series) -> list[float] | None:
     return values.to_list() if few else None
 
 
+class Origins(NamedTuple):
+    """For each row of the data as given: its own time, and its row in the table or -1."""
+
+    times: pl.Series | None
+    rows: Integers
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Typed columns on a time axis, and how they came to be.
@@ -42,7 +48,8 @@ class Table:
     `frame` holds every column but the time, as finite Float64, String, Boolean or List(String),
     with null for missing. Those named in `ignored` (with the reason) are not mined, though a
     given rule may still read them. `signals` are mined beside the columns. `preparation` is
-    what it takes to prepare new raw data in the same way, as plain JSON.
+    what it takes to prepare new raw data in the same way, as plain JSON. `unit` is its name in a
+    fleet.
     """
 
     frame: pl.DataFrame
@@ -52,6 +59,9 @@ class Table:
     notes: tuple[str, ...] = ()
     preparation: Mapping[str, Any] = field(default_factory=dict)
     source: str | None = None
+    sources: tuple[str, ...] = ()
+    unit: str | None = None
+    origins: Origins | None = None
 
     def __len__(self) -> int:
         return len(self.axis)
@@ -66,19 +76,25 @@ class Table:
         """The columns and signals that are mined."""
         return [*map(Variable, self.columns), *self.signals]
 
+    @property
+    def past(self) -> Windows:
+        """The table as signals and timings see it."""
+        return Windows(self.frame, self.axis)
+
     def series(self, variable: Variable) -> pl.Series:
         """The values of a column or derived signal."""
-        if variable.signal in (HOUR, WEEKDAY):
-            return derive(pl.Series(CLOCK_COLUMN, []), variable.signal, self.axis)
-        if variable.column not in self.frame:
-            raise unknown("column", variable.column, self.frame.columns)
-        values = self.frame[variable.column]
-        return values if variable.signal is None else derive(values, variable.signal, self.axis)
+        if variable.signal is None:
+            return self.past.column(variable.column)
+        return variable.signal.series(self.past, variable.column)
 
     def take(self, rows: Flags | Integers) -> "Table":
         """Some rows. The others become gaps, so no lag shortens."""
-        kept = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-        return replace(self, frame=self.frame[kept], axis=self.axis.take(kept))
+        kept, origins = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows, self.origins
+        if origins is not None:
+            moved = np.full(len(self) + 1, -1)
+            moved[kept] = np.arange(len(kept))
+            origins = origins._replace(rows=moved[origins.rows])
+        return replace(self, frame=self.frame[kept], axis=self.axis.take(kept), origins=origins)
 
     def sample(self, rows: int, blocks: int) -> tuple["Table", Integers]:
         """About `rows` rows in evenly spread unbroken blocks, and which they are."""

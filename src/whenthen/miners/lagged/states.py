@@ -12,7 +12,8 @@ from whenthen.counting.bits import pack, word_count
 from whenthen.errors import WhenThenError
 from whenthen.miners import run
 from whenthen.options.papers import LaggedOptions
-from whenthen.rules.condition import PERCENT, Condition, Variable
+from whenthen.rules.condition import Condition, Variable
+from whenthen.rules.signals import PercentChange
 from whenthen.table import bins
 from whenthen.table.table import Table, kind_of
 from whenthen.table.vectors import Vectors
@@ -106,7 +107,7 @@ def _conditions(cutting: _Cutting, variable: Variable, series: pl.Series) -> lis
         if (by_value := bins.value_states(variable, series, cutting.least)) is not None:
             return by_value
         values = series.to_numpy()
-        if (variable.signal or "").startswith(PERCENT) and options.bins == 3:
+        if isinstance(variable.signal, PercentChange) and options.bins == 3:
             # "Flat" must lie around zero: it takes the third of the moves that are smallest.
             cuts = [
                 side * band for band in bins.frequency_cuts(abs(values), 3)[:1] for side in (-1, 1)

@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 from whenthen.arrays import Floats
 from whenthen.miners.shortlist.grid import Grid
 from whenthen.rules.condition import (
-    CHANGE,
     CLOCK_COLUMN,
     HOUR,
-    MEDIAN,
-    PERCENT,
     Condition,
     Variable,
 )
-from whenthen.rules.durations import DAY, format_steps
+from whenthen.rules.durations import DAY, Duration
+from whenthen.rules.signals import Change, MinusMedian, PercentChange
 from whenthen.table import bins
 from whenthen.table.axis import TimeAxis
 from whenthen.table.vectors import Vectors
@@ -134,13 +132,14 @@ def derived(vectors: Vectors, columns: list[str]) -> list[Variable]:
             continue
         values = vectors.vectors[vectors.place(Variable(name))]
         if (held := memory(values)) > PERSISTENT:
-            kind = PERCENT if by_period and np.nanmin(values) > 0 else CHANGE
+            kind = PercentChange if by_period and np.nanmin(values) > 0 else Change
             # In a series that walks, such as a price, all the news is in the last step.
             walks = held > WALKING and abs(memory(np.diff(values))) < STEP_MEMORY
+            spans: list[tuple[type[Change | PercentChange | MinusMedian], int]]
             spans = [(kind, brief), *[(kind, 1)] * (walks and brief > 1)]
-            spans += [(MEDIAN, long)] * (long >= 3 * brief)
+            spans += [(MinusMedian, long)] * (long >= 3 * brief)
             signals += [
-                Variable(name, f"{k} {format_steps(n, axis.step_seconds)}") for k, n in spans
+                Variable(name, k(Duration.of_steps(n, axis.step_seconds))) for k, n in spans
             ]
     if axis.kind == "clock" and 4 <= day <= len(axis) / 4:
         signals.append(Variable(CLOCK_COLUMN, HOUR))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from msgspec import structs
 
 from whenthen.arrays import Integers
 from whenthen.counting.recount import Recount
@@ -103,7 +102,7 @@ def _warning(vectors: Vectors, rule: Rule, first: int, last: int) -> dict[str, A
     )
     fires[:first] = fires[last:] = False
     alarm = np.cumsum(fires & ~np.append(False, fires[:-1]))[fires]
-    holds = vectors.holds(structs.replace(onset, signal=None))
+    holds = vectors.holds(onset.before_onset)
     known = np.flatnonzero(~np.isnan(holds))
     events = known[1:][np.diff(holds[known]) > 0]
     events = events[(events > first) & (events <= last)]

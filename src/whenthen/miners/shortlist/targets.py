@@ -12,9 +12,11 @@ from whenthen.miners.shortlist.baseline import Target
 from whenthen.miners.shortlist.features import MISSING, Feature, flag_feature, round_span
 from whenthen.miners.shortlist.grid import Grid
 from whenthen.options.mine import MineOptions
-from whenthen.rules.condition import CHANGE, HOUR, ONSET, PERCENT, WEEKDAY, Condition, Variable
-from whenthen.rules.durations import DAY, format_steps
+from whenthen.rules.condition import HOUR, WEEKDAY, Condition, Variable
+from whenthen.rules.durations import DAY, Duration
+from whenthen.rules.signals import Change, PercentChange
 from whenthen.rules.text import parse_conditions
+from whenthen.rules.timings import StartsWithin
 from whenthen.table.axis import TimeAxis
 from whenthen.table.signals import look_back
 from whenthen.table.table import Table, kind_of
@@ -72,7 +74,7 @@ def of_features(
         if variable.column not in columns or variable.signal in (HOUR, WEEKDAY):
             continue
         if variable.signal is not None:
-            if variable.signal.startswith((CHANGE, PERCENT)):
+            if isinstance(variable.signal, Change | PercentChange):
                 # A change that began before WHEN held could be its cause rather than its sequel.
                 usable = lag_steps[lag_steps >= look_back(variable.signal, vectors.table.axis)]
             elif variable not in vectors.table.signals:
@@ -109,12 +111,12 @@ def of_conditions(
     barred = _barred([(c.column, c.has) for c in conditions], copies)
     history = _history(vectors, first.variable, grid)
     if first.is_onset:
-        lag_steps = np.array([look_back(str(first.signal), axis)])
+        lag_steps = np.array([first.look_back(axis.step_seconds)])
     targets = [
         Target(flag_feature(first, grid.lay(holds)), lag_steps, barred, history, conditions[1:])
     ]
-    if len(conditions) == 1 and first.signal is None:
-        onset = replace(first, signal=f"{ONSET} {format_steps(ahead, axis.step_seconds)}")
+    if len(conditions) == 1 and first.signal is None and first.timing is None:
+        onset = replace(first, timing=StartsWithin(Duration.of_steps(ahead, axis.step_seconds)))
         feature = flag_feature(onset, grid.lay(vectors.holds(onset)))
         targets.append(Target(feature, np.array([ahead]), barred, history))
     return targets

@@ -1,0 +1,86 @@
+"""Looking back from each row, for signals and timings. No cost grows with a window's length."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+
+from whenthen.arrays import Flags, Floats, Integers
+from whenthen.errors import unknown
+from whenthen.rules.chains import Figure
+from whenthen.rules.durations import Duration
+from whenthen.table.axis import TimeAxis
+
+_ROLLING = {"total": "sum", "least": "min", "greatest": "max", "spread": "std"}
+JITTER = 0.25  # Of a step: how far a row may be from its due time without hinting at a lost one.
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """A table's rows as `rules.chains.Past` describes them."""
+
+    frame: pl.DataFrame
+    axis: TimeAxis
+
+    def column(self, name: str) -> pl.Series:
+        if name not in self.frame:
+            raise unknown("column", name, self.frame.columns)
+        return self.frame[name]
+
+    def cycle_seconds(self, cycle: str) -> Floats:
+        return self.axis.cycle_seconds(cycle)
+
+    def whole_steps(self, span: Duration) -> Duration:
+        return Duration(Fraction(self._steps(span)), in_steps=True)
+
+    def earlier(self, values: Floats, span: Duration) -> Floats:
+        steps = self._steps(span)
+        if self.axis.regular:
+            kept = max(0, len(values) - steps)
+            return np.concatenate([np.full(len(values) - kept, np.nan), values[:kept]])
+        rows = self.axis.partners(-steps)
+        return np.where(rows >= 0, values[rows], np.nan)
+
+    def window(self, values: Floats, figure: Figure, span: Duration) -> Floats:
+        length = self._length(span)
+        rows = -(-length // self.axis.step)
+        if rows > 2 * len(values):
+            return np.full(len(values), np.nan)
+        cells = pl.lit(pl.Series(values, nan_to_null=True))
+        rolling, half = f"rolling_{_ROLLING.get(figure, figure)}", (rows + 1) // 2
+        if self.axis.regular:
+            figures = getattr(cells, rolling)(rows, min_samples=half)
+        else:
+            ticks = pl.lit(pl.Series(self.axis.ticks).set_sorted())
+            figures = getattr(cells, f"{rolling}_by")(ticks, f"{length}i", min_samples=half)
+        return pl.select(figures).to_series().to_numpy()
+
+    def any_within(self, marked: Flags, span: Duration) -> Flags:
+        latest = np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
+        return np.asarray(latest >= self._firsts(span))
+
+    def unbroken(self, span: Duration) -> Flags:
+        axis = self.axis
+        resumed = np.maximum.accumulate(np.where(axis.follows, 0, np.arange(len(axis))))
+        # The window must not reach the row that would have come before the log resumed.
+        elapsed = axis.ticks - axis.ticks[resumed]
+        whole = elapsed + (1 + JITTER) * axis.step >= self._length(span)
+        return np.asarray(whole & (resumed <= self._firsts(span)))
+
+    def _steps(self, span: Duration) -> int:
+        return max(1, span.steps(self.axis.step_seconds, trading=self.axis.kind == "trading"))
+
+    def _length(self, span: Duration) -> int:
+        """A span in the axis's ticks: exact on a clock, and whole steps otherwise."""
+        axis = self.axis
+        steps = span.exact_steps(axis.step_seconds) if axis.kind == "clock" else self._steps(span)
+        return min(max(1, math.ceil(steps * axis.step)), 2**61)
+
+    def _firsts(self, span: Duration) -> Integers:
+        """The first row of each row's window."""
+        axis, length = self.axis, self._length(span)
+        if axis.regular:
+            return (np.arange(len(axis)) - (length - 1) // axis.step).clip(0)
+        return np.searchsorted(axis.ticks, axis.ticks - length, side="right")
