@@ -7,7 +7,7 @@ import math
 import operator
 from fractions import Fraction
 from itertools import combinations, pairwise
-from statistics import median_low
+from statistics import fmean, median, median_low, stdev
 from typing import NamedTuple
 
 TESTS = {
@@ -17,6 +17,14 @@ TESTS = {
     "lt": operator.lt,
     "eq": operator.eq,
     "has": operator.contains,
+}
+FIGURES = {
+    "mean": fmean,
+    "total": math.fsum,
+    "least": min,
+    "greatest": max,
+    "spread": stdev,
+    "median": median,
 }
 
 
@@ -222,3 +230,62 @@ def paper_fitness(log, when, then, rows, weights=(1, 1, 1, 1, 1)):
         1 - (log.times[rows[-1]] - log.times[rows[0]]) / (log.times[-1] - log.times[0]),
     ]
     return sum(map(operator.mul, weights, terms)) / sum(weights)
+
+
+def window(log, row, seconds):
+    """The rows in (t - seconds, t]."""
+    return [r for r in range(row + 1) if log.times[r] > log.times[row] - seconds]
+
+
+def window_figure(log, cells, figure, seconds):
+    """At each row, a figure of its window; None unless half its due rows hold a value."""
+    due, found = math.ceil(seconds / step(log.times)), []
+    for row in range(len(cells)):
+        values = [cells[r] for r in window(log, row, seconds) if cells[r] is not None]
+        enough = 2 * len(values) >= due and len(values) > (figure == "spread")
+        found.append(FIGURES[figure](values) if enough else None)
+    return found
+
+
+def as_of(log, cells, steps):
+    return [None if row is None else cells[row] for row in partners(log.times, -steps)]
+
+
+def within_last(log, truth, seconds):
+    return [any(truth[r] for r in window(log, row, seconds)) for row in range(len(truth))]
+
+
+def held_for(log, truth, seconds):
+    """Whether it holds on every row of the window, and no row is lacking in it or at its start."""
+    length, times, found = step(log.times), log.times, []
+    for row in range(len(truth)):
+        rows = window(log, row, seconds)
+        begun = rows[0]
+        while begun and 2 * (times[begun] - times[begun - 1]) < 3 * length:
+            begun -= 1
+        close = all(2 * (times[b] - times[a]) < 3 * length for a, b in pairwise(rows))
+        covered = times[begun] - 1.25 * length <= times[row] - seconds
+        found.append(close and covered and all(truth[r] for r in rows))
+    return found
+
+
+def starts(log, truth):
+    """True or False, and None where it holds but the row before is not known."""
+    before = as_of(log, truth, 1)
+    return [
+        now and (None if was is None else not was) for now, was in zip(truth, before, strict=True)
+    ]
+
+
+def range_counts(log, when, then, near, far, not_yet=None):
+    """The five counts of a range of delays, from truth lists. None is unknown."""
+    length, found = step(log.times), []
+    nearer, pairs = partners(log.times, near), pairs_of(log, far)
+    for row, last in pairs:
+        due = log.times[row] + near * length
+        between = [r for r in range(last + 1) if r == nearer[row] or log.times[r] >= due]
+        held = any(then[r] for r in between)
+        if (held or then[last] is not None) and (not_yet is None or not_yet[row] is False):
+            found.append((bool(when[row]), held))
+    causes, effects = ([pair[end] for pair in found] for end in (0, 1))
+    return len(pairs), len(found), sum(causes), sum(effects), sum(map(all, found))

@@ -48,7 +48,9 @@ def test_mined_rules_recount_exactly_from_file_and_text(name, clock, tmp_path):
     recounted = check(tmp_path / "rules.json", data)
     assert list(recounted) == list(rules) != []
     assert recounted.frame["counts"].equals(rules.frame["counts"])
-    assert recounted.frame["earlier"].equals(rules.frame["counts"])
+    for now, before in zip(recounted, rules, strict=True):
+        assert now.earlier.items() >= before.counts._asdict().items()
+        assert now.earlier.get("verdict") == before.verdict
     if miner is mine_lagged:
         assert recounted.frame["recent"].equals(rules.frame["recent"])
     # Text alone does not record the paper's way of counting.
@@ -90,7 +92,7 @@ def test_no_rules_check_to_none():
     ("rule", "message"),
     [
         ("levle > 1 => flow > 1", "no column 'levle'. Did you mean 'level'"),
-        ("alarms = p => flow > 1", "baskets"),
+        ("alarms > 1 => flow > 1", "baskets"),
         ("level = high => flow > 1", "numbers"),
         ("level > 1 => flow > 1 during 1 to 5", "as times"),
     ],

@@ -75,7 +75,7 @@ def test_an_empty_set_comes_back(tmp_path):
 @pytest.mark.parametrize(
     ("rule", "head", "message"),
     [
-        ({}, {"version": 2}, "upgrade"),
+        ({}, {"version": 3}, "upgrade"),
         ({}, {"format": "other"}, "whenthen-rules"),
         ({"when": []}, {}, "when"),
         ({"lag": -1}, {}, "lag"),

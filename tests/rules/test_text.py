@@ -24,10 +24,17 @@ ODD = [
 ]
 names = st.one_of(st.sampled_from(ODD + sorted(KEYWORDS)), st.text(max_size=5))
 numbers = st.floats(allow_nan=False, allow_infinity=False)
-spans = st.sampled_from(["1 step", "6 steps", "1h30min", "0.25s", "2d", "1mo"])
-kinds = st.sampled_from(
-    ["change over", "percent change over", "minus its median over", "starts within"]
-)
+spans = st.sampled_from(["1 step", "6 steps", "1h30min", "0.25s", "2d", "7d", "1w", "1mo"])
+SIGNALS = ["change over {}", "percent change over {}", "minus its median over {}", "mean over {}"]
+SIGNALS += ["spread over {}", "percent from its median over {}", "minus inlet", 'minus "a for {}"']
+TIMINGS = ["for {}", "within the last {}", "as of {} ago", "starts", "starts within {}"]
+
+
+def chains(phrases):
+    nodes = st.builds(str.format, st.sampled_from(phrases), spans)
+    return st.lists(nodes, max_size=2).map(lambda chain: " ".join(chain) or None)
+
+
 zones = st.sampled_from([None, UTC, timezone(timedelta(hours=-3, minutes=-30))])
 
 
@@ -36,13 +43,17 @@ def conditions(draw):
     low, high = sorted(draw(st.tuples(numbers, numbers)))
     values = st.one_of(names, st.booleans(), st.integers(-(2**53), 2**53), numbers)
     tests = [{key: low / 2} for key in ("ge", "gt", "le", "lt")] + [{"ge": low, "le": high}]
-    tests += [{"eq": draw(values)}, {"has": draw(names)}]
+    tests += [{"eq": draw(values)}, {"ne": draw(values)}, {"has": draw(names)}]
     if low < low / 2 + high / 2 < high:
         tests += [{"gt": low, "lt": high}, {"ge": low, "lt": high}]
-    signal = draw(st.none() | st.just("hour of day") | st.builds("{} {}".format, kinds, spans))
+    signal = draw(chains(SIGNALS) | st.just("hour of day"))
     column = "time" if signal == "hour of day" else draw(names)
     return Condition(
-        column, signal=signal, state=draw(st.none() | names), **draw(st.sampled_from(tests))
+        column,
+        signal=signal,
+        timing=draw(chains(TIMINGS)),
+        state=draw(st.none() | names),
+        **draw(st.sampled_from(tests)),
     )
 
 
@@ -107,7 +118,7 @@ def test_damaged_text_is_a_rule_or_our_own_error(edits):
         ("WHEN outside temp<3 THEN door == half open", '"outside temp" < 3 => door = "half open"'),
         ("a in (1,2] -> b = true after 90 minutes", "a in (1, 2] => b = true after 1h30min"),
         ("Items has d then Items has c after 3", "Items has d => Items has c after 3 steps"),
-        ("a > 1 => b > 2 starts within 1h", "a > 1 => b > 2 starts within 1h after 1h"),
+        ("a > 1 => b > 2 starts within 1h", "a > 1 => b > 2 starts after 1 step..1h"),
     ],
 )
 def test_loose_spellings(text, printed):
