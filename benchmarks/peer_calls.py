@@ -24,6 +24,7 @@ PACKAGES = {
     "desbordante": ["desbordante==2.5.0", "pandas"],
     "pyfim": ["pyfim==6.28", "numpy"],
     "rusket": ["rusket==0.1.101", "pandas", "pyarrow", "scipy"],
+    "tigramite": ["tigramite==5.2.10.1", "joblib"],
 }
 
 
@@ -48,18 +49,18 @@ def environment(peer):
     return python
 
 
-def ask(job, *, log=None, tables=None, **arguments):
-    """Run a job of peer_side.py on a frame with a `time` column, or on Boolean tables."""
+def ask(job, *, log=None, tables=None, side="peer_side.py", **arguments):
+    """Run a job of the script `side` on a frame with a `time` column, or on arrays."""
     python = environment(job.partition("_")[0])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if log is not None:
             log.rename({"time": "timestamp"}).write_csv(folder / "log.csv")
-        for side, table in (tables or {}).items():
-            np.save(folder / side, table)
+        for part, table in (tables or {}).items():
+            np.save(folder / part, table)
         (folder / "arguments.json").write_text(json.dumps(arguments))
         # With -P, the scripts beside it cannot shadow a peer's own modules.
-        run([python, "-P", HERE / "peer_side.py", job, folder], environment={"MPLBACKEND": "Agg"})
+        run([python, "-P", HERE / side, job, folder], environment={"MPLBACKEND": "Agg"})
         return Answer(*json.loads((folder / "result.json").read_text()))
 
 

@@ -7,7 +7,8 @@ from random_logs import TIMINGS, random_times
 
 from whenthen.counting import bits
 from whenthen.counting.bits import Pairing
-from whenthen.counting.index import Batch, Extremes, RangeIndex
+from whenthen.counting.extremes import Extremes
+from whenthen.counting.index import Batch, RangeIndex, cuts_of
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
 from whenthen.rules.durations import SECOND
 from whenthen.table.axis import TimeAxis
@@ -83,7 +84,8 @@ def test_the_range_index_counts_as_the_twin_does(rows, timing):
     # Bounds on the values themselves, between them, beyond them and open.
     bounds = np.r_[random.choice(np.nan_to_num(values).ravel(), 9), 0.3, 99, [-np.inf, np.inf] * 3]
     for lag in LAGS:
-        index = RangeIndex(list(values), random.choice([1, 1000]), Runner())
+        cuts = random.permutation(cuts_of(bounds, bounds))[: random.choice([0, 20, 99])]
+        index = RangeIndex(list(values), Runner(), dict.fromkeys(range(5), cuts))
         lows, highs = np.sort(random.choice(bounds, (2, 8, 4)), axis=0)
         sides = np.array([WHEN, WHEN, THEN, THEN]) * (random.random((8, 4)) < [1, 0.5, 1, 0.5])
         vectors = random.choice(5, (8, 4), p=[0.35, 0.3, 0.1, 0.2, 0.05])
@@ -107,9 +109,26 @@ def test_the_range_index_counts_as_the_twin_does(rows, timing):
             assert found[rule, window].tolist() == expected
 
 
+@pytest.mark.parametrize("size", [1e-310, 1e-9, 1, 1e9, 1e300])
+@pytest.mark.parametrize("shift", [0, 1e15])
+def test_values_that_share_a_code_are_told_apart(size, shift):
+    """Neighbouring floats, far outliers and the ends of the floats' range, over several blocks."""
+    random, rows = np.random.default_rng(0), 2200
+    values = shift + size * random.standard_cauchy(rows).round(1)
+    values[::3] = np.nextafter(values[::3], np.inf)
+    values[:2] = np.finfo(float).min, np.finfo(float).max
+    lows, highs = np.sort(random.choice(np.r_[values[:40], -np.inf, np.inf], (2, 60, 1)), axis=0)
+    batch = Batch(np.zeros((60, 1), dtype=int), lows, highs, np.full((60, 1), THEN))
+    for cuts in ({}, batch.common_cuts()):
+        counts = RangeIndex([values], Runner(), cuts).tally(
+            Pairing.of(TimeAxis.of_rows(rows), 0), batch, np.tile([0, rows], (60, 1, 1))
+        )
+        assert counts[:, 0, 4].tolist() == ((lows <= values) & (values <= highs)).sum(1).tolist()
+
+
 @pytest.mark.parametrize(("start", "end", "rows"), [(3, 5, 30), (8, 1, 40), (4, 4, 10)])
 def test_a_scope_may_wrap_around(start, end, rows):
-    index = RangeIndex([np.arange(100.0) % 10], 10, Runner())
+    index = RangeIndex([np.arange(100.0) % 10], Runner())
     batch = Batch(*(np.array([[value]]) for value in (0, float(start), float(end), SCOPE)))
     counts = index.tally(Pairing.of(TimeAxis.of_rows(100), 0), batch, np.array([[[0, 100]]]))
     assert counts[0, 0, 0] == rows

@@ -8,11 +8,14 @@ import numpy as np
 from whenthen.arrays import Floats, Integers
 from whenthen.counting import ranges
 from whenthen.counting.bits import Pairing, word_count
+from whenthen.counting.lanes import aligned, lines
 from whenthen.tasks import Runner, stop_if_cancelled
 
-MAX_BUCKETS = 256
 SPARE_BYTES = 200 * 2**20
-SLICE_WORDS = 20_000_000
+LEAST_CUTS = 32  # That many bitsets take half the size of their vector.
+WORTH_A_BITSET = 3  # Making a cut's bitset costs about as much as so many scans of the codes.
+RULER_SAMPLE = 512
+SLICE_WORDS = 20_000_000  # Some hundredths of a second, between looks for Ctrl-C.
 
 
 class Batch(NamedTuple):
@@ -27,110 +30,96 @@ class Batch(NamedTuple):
         """Some of the rules."""
         return Batch._make(array[rules] for array in self)
 
+    def common_cuts(self) -> dict[int, Floats]:
+        """For each vector, the bounds that recur in these rules, the commonest first."""
+        cuts = {}
+        for vector in np.unique(self.vectors[self.sides > 0]).tolist():
+            own = (self.vectors == vector) & (self.sides > 0)
+            bounds, uses = np.unique(cuts_of(self.lows[own], self.highs[own]), return_counts=True)
+            order = np.argsort(-uses, kind="stable")
+            cuts[vector] = bounds[order[uses[order] >= WORTH_A_BITSET]]
+        return cuts
+
+
+def cuts_of(lows: Floats, highs: Floats) -> Floats:
+    """The cuts at which some closed ranges begin and end."""
+    with np.errstate(over="ignore"):
+        return np.concatenate([lows, np.nextafter(highs, np.inf)])
+
 
 class RangeIndex:
-    """Cumulative bitsets over buckets of each vector's values, so a range is the XOR of two.
+    """Equally long vectors, laid out so that the rows in any range are quickly found.
 
-    Counts are exact for any bounds. More buckets leave fewer rows to look at one by one; their
-    number is held so that the bitsets take at most half the vectors' size, or 200 MiB.
+    Each value has a 16-bit code, of which a processor compares 64 in a few cycles. A bound that
+    is known beforehand gets a bitset instead (a range-encoded bitmap index; Chan and Ioannidis,
+    1998). Counts are exact for any bounds.
     """
 
     def __init__(
-        self,
-        vectors: list[Floats],
-        uses: int,
-        runner: Runner,
-        cuts: Mapping[int, Floats] | None = None,
+        self, vectors: list[Floats], runner: Runner, cuts: Mapping[int, Floats] | None = None
     ) -> None:
-        """Index equally long vectors, for about `uses` ranges on each.
+        """Each vector in the list gives way to the index's own copy, so that none is held twice.
 
-        Each vector in the list gives way to the index's own copy, so that none is held twice.
-        `cuts` are a vector's coming bounds, rising from -inf. As edges, they split no bucket.
+        `cuts` are a vector's coming bounds. The first get bitsets, as many as take half the
+        vectors' size, or 200 MiB.
         """
-        count, rows = len(vectors), len(vectors[0])
-        affordable = max(32, 8 * SPARE_BYTES // (count * max(rows, 1)))
-        buckets = min(MAX_BUCKETS, affordable, max(4, 2 * uses), max(2, rows // 8))
-        self.rows, self._cuts = rows, cuts or {}
-        self.values = np.empty((count, rows))
+        count, self.rows = len(vectors), len(vectors[0])
+        words = word_count(self.rows)
+        most = max(LEAST_CUTS, SPARE_BYTES // (8 * count * max(words, 1)))
+        own = [
+            np.unique(np.append((cuts or {}).get(at, np.empty(0))[:most], [-np.inf, np.inf]))
+            for at in range(count)
+        ]
+        starts = np.cumsum([0, *map(len, own)])
         self.arrays = (
-            self.values,
-            np.empty((count, buckets)),
-            np.empty((count, rows), dtype=np.uint32),
-            np.zeros((count, buckets + 2), dtype=np.int64),
-            np.tile([np.inf, -np.inf], (count, buckets, 1)),
-            np.zeros((count, buckets + 1, word_count(rows)), dtype=np.uint64),
+            aligned((count, words, 64), np.float64),
+            aligned((count, words, 64), np.uint16),
+            np.array([_ruler(vector) for vector in vectors]),
+            starts,
+            np.concatenate(own),
+            aligned((starts[-1], lines(words)), np.uint64),
         )
-        threads = Runner(runner.workers).only_if(rows > 50_000)
+        threads = Runner(runner.workers).only_if(self.rows > 200_000)
         list(threads.map(self._add, vectors, range(count)))
 
+    @property
+    def padded(self) -> Floats:
+        """The vectors as one block, each followed by missing values up to a whole word."""
+        return self.arrays[0].reshape(len(self.arrays[0]), -1)
+
+    @property
+    def values(self) -> Floats:
+        """The vectors, as (vectors, rows)."""
+        return self.padded[:, : self.rows]
+
     def _add(self, vectors: list[Floats], at: int) -> None:
-        values, edges, *rest = (array[at] for array in self.arrays)
-        values[:] = vectors[at]
-        vectors[at] = values
-        cuts = self._cuts.get(at)
-        if cuts is not None and len(cuts) <= len(edges):
-            edges[: len(cuts)], edges[len(cuts) :] = cuts, np.inf
-        else:
-            edges[:] = _edges(values, len(edges))
-        ranges.index_vector(values, edges, np.empty(self.rows, dtype=np.uint16), *rest)
+        values, codes, rulers, starts, cuts, above = self.arrays
+        source, own = np.ascontiguousarray(vectors[at]).view(), slice(starts[at], starts[at + 1])
+        source.flags.writeable = False  # As Polars gives them, so that one compiled kernel serves.
+        ranges.index_vector(source, rulers[at], cuts[own], values[at], codes[at], above[own])
+        vectors[at] = self.values[at]
 
     def tally(
         self, pairing: Pairing, batch: Batch, windows: Integers, *, episodes: bool = False
     ) -> Integers:
         """The five counts (and episodes) of each rule in each window of (rules, windows, 2)."""
         counts = np.zeros((*windows.shape[:2], 5 + episodes), dtype=np.int64)
-        scratch = np.empty((7, word_count(self.rows)), dtype=np.uint64)
-        batch, windows = (
-            Batch._make(map(np.ascontiguousarray, batch)),
-            np.ascontiguousarray(windows),
-        )
+        scratch = aligned((7, lines(word_count(self.rows))), np.uint64)
+        given = [np.ascontiguousarray(array) for array in (*batch, windows)]
         stride = 1 + SLICE_WORDS // (scratch.shape[1] + 50)
         for at in range(0, len(counts), stride):
             stop_if_cancelled()
-            part = slice(at, at + stride)
-            ranges.tally(
-                self.arrays, tuple(pairing), *batch.take(part), windows[part], scratch, counts[part]
-            )
+            part = [array[at : at + stride] for array in given]
+            ranges.tally(self.arrays, tuple(pairing), *part, scratch, counts[at : at + stride])  # type: ignore[call-arg]
         return counts
 
 
-class Extremes:
-    """The least and greatest value of any vector of (vectors, rows) in any window of rows."""
-
-    def __init__(self, values: Floats) -> None:
-        self.values = values
-        rows = values.shape[1]
-        leaves = word_count(rows)
-        self.tree = tree = np.zeros((len(values), 2 * leaves, 2))
-        for end, (pick, empty) in enumerate([(np.fmin, np.inf), (np.fmax, -np.inf)]):
-            tree[:, leaves:, end] = pick(
-                pick.reduceat(values, np.arange(0, rows, 64), axis=1), empty
-            )
-            high = leaves
-            while high > 1:
-                low = (high + 1) // 2
-                children = tree[:, 2 * low : 2 * high, end]
-                tree[:, low:high, end] = pick(children[:, ::2], children[:, 1::2])
-                high = low
-
-    def __call__(self, vectors: Integers, windows: Integers) -> Floats:
-        """The extremes (..., 2) of each vector in its window of rows (..., 2)."""
-        queries = np.empty((*vectors.shape, 3), dtype=np.int64)
-        queries[..., 0], queries[..., 1:] = vectors, windows
-        found = np.empty((*vectors.shape, 2))
-        ranges.extremes(self.values, self.tree, queries.reshape(-1, 3), found.reshape(-1, 2))
-        return found
-
-
-def _edges(values: Floats, buckets: int) -> Floats:
-    """Bucket edges at a sample's quantiles. A much repeated value gets a bucket to itself."""
-    sample = np.sort(values[:: 1 + len(values) // (16 * buckets)])
-    sample = sample[~np.isnan(sample)]
-    edges = np.full(buckets, np.inf)
-    edges[0] = -np.inf
-    if len(sample):
-        cuts = sample[np.arange(1, buckets) * len(sample) // buckets]
-        repeated = np.append(False, cuts[1:] == cuts[:-1])
-        cuts = np.unique(np.where(repeated, np.nextafter(cuts, np.inf), cuts))
-        edges[1 : 1 + len(cuts)] = cuts
-    return edges
+def _ruler(values: Floats) -> tuple[float, float]:
+    """The origin and scale of a vector's codes. Its usual values take the middle half of them."""
+    sample = np.unique(values[:: 1 + len(values) // RULER_SAMPLE])
+    sample = sample[np.abs(sample) < 1e300]
+    if len(sample) < 2:
+        return float(sample.sum()) - ranges.TOP_CODE / 2, 1.0
+    outliers = len(sample) // 100
+    least, span = sample[outliers], max(sample[-1 - outliers] - sample[outliers], 1e-300)
+    return least - span / 2, ranges.TOP_CODE / 2 / span

@@ -1,10 +1,11 @@
-"""The range index's kernels: build it, count rules with it, find extremes."""
+"""The range index's kernels: build it, and count rules with it."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whenthen.arrays import Floats, Integers, Words
 from whenthen.counting.jit import Arrays, kernel, part
+from whenthen.counting.lanes import within
 from whenthen.counting.words import (
     ALL,
     ONE,
@@ -15,52 +16,50 @@ from whenthen.counting.words import (
     fill,
     keep,
     last_not_above,
+    popcount,
 )
 
 WHEN, THEN, SCOPE = 1, 2, 3
-CACHED_ROWS = 200_000
-MISSING = 2**16 - 1
+TOP_CODE = 2**16 - 2  # Codes run from 1 to this. A missing value has 0.
+BLOCK_WORDS = 32  # So many words' values stay in the first-level cache while they are indexed.
+
+
+@part
+def _code(value: float, origin: float, scale: float) -> int:
+    """A value's place on a 16-bit ruler. A greater value never has a lesser code."""
+    place = (value - origin) * scale
+    place = place if place < TOP_CODE else TOP_CODE
+    place = place if place > 1 else 1
+    return np.int32(place if value == value else 0)  # type: ignore[return-value]
 
 
 @kernel
 def index_vector(
+    source: Floats,
+    ruler: Floats,
+    cuts: Floats,
     values: Floats,
-    edges: Floats,
     codes: NDArray[np.uint16],
-    order: NDArray[np.uint32],
-    starts: Integers,
-    limits: Floats,
-    below: Words,
+    above: Words,
 ) -> None:
-    """Index one vector. Bucket b holds the values from edges[b] (the first is -inf) to the next.
+    """Index one vector, whose `ruler` holds the origin and scale of its codes.
 
-    Fills `order` (rows by bucket, ascending in each), zeroed `starts` (buckets + 2; bucket b is
-    order[starts[b]:starts[b + 1]]), `limits` (buckets, 2; least and greatest value, preset to
-    inf and -inf) and zeroed `below` (buckets + 1, words; the rows in earlier buckets).
+    Fills `values` and `codes` (words, 64), padded as missing, and `above` (cuts, words): the rows
+    at or above each cut. The last cut is infinity, and its bitset is empty.
     """
-    for row in range(len(values)):
-        codes[row] = last_not_above(edges, values[row]) if values[row] == values[row] else MISSING
-    for row in range(len(values)):
-        code, value = codes[row], values[row]
-        if code != MISSING:
-            starts[code + 2] += 1
-            if value < limits[code, 0]:
-                limits[code, 0] = value
-            if value > limits[code, 1]:
-                limits[code, 1] = value
-    for bucket in range(len(edges)):
-        starts[bucket + 2] += starts[bucket + 1]
-    for row in range(len(values)):
-        code = codes[row]
-        if code != MISSING:
-            order[np.uint64(starts[code + 1])] = row
-            starts[code + 1] += 1
-    for bucket in range(len(edges)):
-        earlier, these = below[bucket], below[bucket + 1]
-        for word in range(len(these)):
-            these[word] = earlier[word]
-        for member in order[starts[bucket] : starts[bucket + 1]]:
-            these[member >> 6] |= ONE << np.uint64(member & 63)
+    origin, scale = ruler[0], ruler[1]
+    fill(above[-1], ZERO)
+    for first in range(0, len(values), BLOCK_WORDS):
+        last = min(first + BLOCK_WORDS, len(values))
+        for word in range(first, last):
+            given, own, coded = source[word << 6 : (word + 1) << 6], values[word], codes[word]
+            for at in range(len(given)):
+                own[at], coded[at] = given[at], _code(given[at], origin, scale)
+            for at in range(len(given), 64):
+                own[at], coded[at] = np.nan, 0
+        for cut in range(len(cuts) - 1):
+            for word in range(first, last):
+                above[cut, word] = within(values[word], cuts[cut], np.inf)
 
 
 @part
@@ -69,47 +68,57 @@ def _narrow(
     vector: int,
     low: float,
     high: float,
-    outside: bool,
+    flip: np.uint64,
     first: int,
     last: int,
-    spare: Words,
     bits: Words,
 ) -> None:
-    """AND into words [first, last) of `bits` the rows with low <= value <= high (or `outside`).
+    """AND into words [first, last) of `bits` the rows with low <= value <= high, XOR `flip`.
 
-    Whole buckets are the XOR of two cumulative bitsets; only the rows of a bucket that a bound
-    splits are looked at.
+    Between two cuts that is the difference of their bitsets. Otherwise the codes decide, and
+    values are read only where a row has the very code of a bound.
     """
-    values, edges, order, starts, limits, below = index
-    lowest, highest = last_not_above(edges[vector], low), last_not_above(edges[vector], high)
-    cut_low = low > limits[vector, lowest, 0]
-    cut_high = high < limits[vector, highest, 1]
-    since = lowest + cut_low
-    under, over = (
-        below[vector, since][first:last],
-        below[vector, max(since, highest + 1 - cut_high)],
-    )
-    over, ranged, into = over[first:last], spare[first:last], bits[first:last]
-    for word in range(len(ranged)):
-        ranged[word] = under[word] ^ over[word]
-    own, far = values[vector], values.shape[1] > CACHED_ROWS
-    for end in range(2):
-        bucket = highest if end else lowest
-        split = cut_high if end else cut_low
-        if split and low <= limits[vector, bucket, 1] and high >= limits[vector, bucket, 0]:
-            members = order[vector, starts[vector, bucket] : starts[vector, bucket + 1]]
-            at = last_not_above(members, (first << 6) - 1)
-            for row in members[at + (members[at] < first << 6) :]:
-                if row >= last << 6:
-                    break
-                # A row already ruled out is not worth fetching its value from far memory.
-                if not far or (bits[row >> 6] >> np.uint64(row & 63)) & ONE:
-                    value = own[row]
-                    inside = np.uint64((low <= value) & (value <= high))
-                    spare[np.uint64(row >> 6)] |= inside << np.uint64(row & 63)
-    flip = ALL if outside else ZERO
-    for word in range(len(ranged)):
-        into[word] &= ranged[word] ^ flip
+    values, codes, rulers, starts, cuts, above = index
+    into, own = bits[first:last], cuts[starts[vector] : starts[vector + 1]]
+    lower = last_not_above(own, low)
+    if own[lower] == low:
+        upper = min(last_not_above(own, high) + 1, len(own) - 1)
+        if own[upper] == np.nextafter(high, np.inf):
+            wide = above[starts[vector] + lower][first:last]
+            beyond = above[starts[vector] + upper][first:last]
+            for word in range(len(into)):
+                into[word] &= (wide[word] & ~beyond[word]) ^ flip
+            return
+    origin, scale = rulers[vector, 0], rulers[vector, 1]
+    least, most = _code(low, origin, scale), _code(high, origin, scale)
+    surely_least, surely_most = least + (low > -np.inf), most - (high < np.inf)
+    coded, exact = codes[vector][first:last], values[vector][first:last]
+    for word in range(len(into)):
+        inside = within(coded[word], surely_least, surely_most)
+        if (within(coded[word], least, most) ^ inside) & into[word]:
+            inside = within(exact[word], low, high)
+        into[word] &= inside ^ flip
+
+
+@part
+def _count_window(scratch: Words, start: int, end: int, counts: Integers) -> None:
+    """Write the five counts of rows [start, end), which must not be empty, in one pass."""
+    low, high = start >> 6, (end + 63) >> 6
+    scope, when = scratch[0][low:high], scratch[1][low:high]
+    then, seen = scratch[2][low:high], scratch[3][low:high]
+    head, tail = ALL << np.uint64(start & 63), ALL >> np.uint64(-end & 63)
+    pairs = observed = whens = thens = both = 0
+    for word in range(len(scope)):
+        rows = (
+            scope[word] & (head if word == 0 else ALL) & (tail if word == len(scope) - 1 else ALL)
+        )
+        firing = rows & when[word]
+        pairs += popcount(rows)
+        observed += popcount(rows & seen[word])
+        whens += popcount(firing & seen[word])
+        thens += popcount(rows & then[word])
+        both += popcount(firing & then[word])
+    counts[0], counts[1], counts[2], counts[3], counts[4] = pairs, observed, whens, thens, both
 
 
 @kernel
@@ -134,9 +143,9 @@ def tally(
     rows, partners, lengths, paired, follows = pairing
     scope, when, then, seen, spare = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     # At lag 0 each row is its own partner, and the THEN rows need not be moved.
-    in_place = len(rows) == 1 and rows[0] == partners[0] and lengths[0] == index[0].shape[1]
+    in_place = len(rows) == 1 and rows[0] == partners[0]
     far_then, far_seen = scratch[2 if in_place else 5], scratch[3 if in_place else 6]
-    present = index[5]
+    starts, above = index[3], index[5]
     for rule in range(len(vectors)):
         first, last = windows[rule, 0, 0], windows[rule, 0, 1]
         for window in range(1, windows.shape[1]):
@@ -155,15 +164,16 @@ def tally(
         for slot in range(vectors.shape[1]):
             vector, side = vectors[rule, slot], sides[rule, slot]
             least, most = lows[rule, slot], highs[rule, slot]
-            wraps = side == SCOPE and least > most
-            if wraps:
-                least, most = most + 1e-7, least - 1e-7
+            flip = ZERO
+            if side == SCOPE and least > most:
+                least, most, flip = np.nextafter(most, np.inf), np.nextafter(least, -np.inf), ALL
             if side == THEN:
-                _narrow(index, vector, least, most, wraps, far_low, far_high, spare, far_then)
-                keep(far_seen[far_low:far_high], present[vector, -1][far_low:far_high])
+                _narrow(index, vector, least, most, flip, far_low, far_high, far_then)
+                keep(far_seen[far_low:far_high], above[starts[vector]][far_low:far_high])
             elif side:
-                bits = when if side == WHEN else scope
-                _narrow(index, vector, least, most, wraps, low, high, spare, bits)
+                _narrow(
+                    index, vector, least, most, flip, low, high, when if side == WHEN else scope
+                )
         if not in_place:
             fill(then[low:high], ZERO)
             fill(seen[low:high], ZERO)
@@ -173,47 +183,16 @@ def tally(
                 copy_rows(far_then, partners[at] + start - rows[at], then, start, length)
                 copy_rows(far_seen, partners[at] + start - rows[at], seen, start, length)
         keep(scope[low:high], paired[low:high])
-        keep(when[low:high], scope[low:high])
         if counts.shape[2] > 5:
+            keep(when[low:high], scope[low:high])
             carry = ZERO
             for word in range(low, high):
                 spare[word] = ~(((when[word] << ONE) | carry) & follows[word])
                 carry = when[word] >> TOP_BIT
         for window in range(windows.shape[1]):
-            start, end, into = (
-                windows[rule, window, 0],
-                windows[rule, window, 1],
-                counts[rule, window],
-            )
-            into[0] = count_rows(scope, scope, start, end)
-            into[1] = count_rows(scope, seen, start, end)
-            into[2] = count_rows(when, seen, start, end)
-            into[3] = count_rows(scope, then, start, end)
-            into[4] = count_rows(when, then, start, end)
-            if counts.shape[2] > 5 and start < end:
-                into[5] = count_rows(when, when, start, start + 1)
-                into[5] += count_rows(when, spare, start + 1, end)
-
-
-@kernel
-def extremes(values: Floats, tree: Floats, queries: Integers, found: Floats) -> None:
-    """found[q] = least and greatest value of vector queries[q, 0] in rows [q, 1] to [q, 2].
-
-    `tree` (vectors, 2 * words, 2) is a bottom-up tree of each word's extremes. Where no value is
-    present the answer is inf and -inf.
-    """
-    leaves = tree.shape[1] >> 1
-    for query in range(len(queries)):
-        vector, first, last = queries[query, 0], queries[query, 1], queries[query, 2]
-        least, most = np.inf, -np.inf
-        inner = min((first + 63) & ~63, last)
-        outer = max(last & ~63, inner)
-        for end in range(2):
-            for value in values[vector, (outer if end else first) : (last if end else inner)]:
-                least, most = value if value < least else least, value if value > most else most
-        low, high = leaves + (inner >> 6), leaves + (outer >> 6)
-        while low < high:
-            least = min(least, tree[vector, low, 0], tree[vector, high - 1, 0])
-            most = max(most, tree[vector, low, 1], tree[vector, high - 1, 1])
-            low, high = (low + 1) >> 1, high >> 1
-        found[query, 0], found[query, 1] = least, most
+            start, end = windows[rule, window, 0], windows[rule, window, 1]
+            if start < end:
+                _count_window(scratch, start, end, counts[rule, window])
+            if start < end and counts.shape[2] > 5:
+                begun = count_rows(when, when, start, start + 1)
+                counts[rule, window, 5] = begun + count_rows(when, spare, start + 1, end)

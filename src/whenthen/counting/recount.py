@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from whenthen.arrays import Flags, Floats, Integers
+from whenthen.arrays import Flags, Integers
 from whenthen.counting.bits import Pairing, word_count
 from whenthen.counting.index import Batch, RangeIndex
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
@@ -79,8 +79,7 @@ class Recount:
         self.slots = self._with_outcomes(vectors, tests)
         self.tests = np.array([*tests, (0, 0, 0)], dtype=np.float64)
         indexed = vectors.vectors or [np.zeros(len(table))]
-        cuts = {at: _cuts(self.tests[self.tests[:, 0] == at]) for at in range(len(indexed))}
-        self.index = RangeIndex(indexed, (max(map(len, cuts.values())) + 1) // 2, self.runner, cuts)
+        self.index = RangeIndex(indexed, self.runner, self._batch(self.slots).common_cuts())
         self._pairings: dict[int, Pairing] = {}
 
     def _with_outcomes(self, vectors: Vectors, tests: list[tuple[int, float, float]]) -> Slots:
@@ -133,6 +132,10 @@ class Recount:
             self._pairings[lag] = pairing
         return pairing
 
+    def _batch(self, slots: Slots) -> Batch:
+        vectors, lows, highs = (part[slots.positions] for part in self.tests.T)
+        return Batch(vectors.astype(np.int64), lows, highs, slots.sides)
+
     def tally(self, slots: Slots, windows: Integers, *, episodes: bool = False) -> Integers:
         """The counts of each rule in each window of (rules, windows, 2)."""
         counts = np.zeros((*windows.shape[:2], 5 + episodes), dtype=np.int64)
@@ -142,10 +145,7 @@ class Recount:
         tasks = [group[at : at + size] for group in groups for at in range(0, len(group), size)]
 
         def count(_: None, chosen: Integers) -> None:
-            tests = self.tests[slots.positions[chosen]]
-            batch = Batch(
-                tests[..., 0].astype(np.int64), tests[..., 1], tests[..., 2], slots.sides[chosen]
-            )
+            batch = self._batch(slots.take(chosen))
             pairing = self.pairing(int(slots.lag[chosen[0]]))
             counts[chosen] = self.index.tally(pairing, batch, windows[chosen], episodes=episodes)
 
@@ -191,13 +191,6 @@ class Recount:
 
         when, then = without(THEN), without(WHEN)
         return when[:, PAIRS], when[:, WHENS], then[:, THENS]
-
-
-def _cuts(tests: Floats) -> Floats:
-    """The bucket edges that no range among some tests (n, 3) would split."""
-    with np.errstate(over="ignore"):
-        edges = np.unique(np.r_[-np.inf, tests[:, 1], np.nextafter(tests[:, 2], np.inf)])
-    return edges[edges < np.inf]
 
 
 def _positions(axis: TimeAxis, moments: pl.Series) -> Integers:

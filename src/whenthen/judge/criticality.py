@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Floats, Integers
-from whenthen.counting.index import Extremes
+from whenthen.counting.extremes import Extremes
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
 from whenthen.counting.recount import Recount, Slots
 from whenthen.rules import layout, measures
@@ -125,7 +125,7 @@ def _amplitude(recount: Recount, alone: Slots, windows: Integers) -> Floats:
     plain = (scope < 0) & ((alone.lag == 0) | recount.axis.regular)
     found = np.empty((len(vector), 2))
     shifted = (windows[plain] + alone.lag[plain, None]).clip(0, size)
-    found[plain] = Extremes(recount.index.values)(vector[plain], shifted)
+    found[plain] = Extremes(recount.index.padded)(vector[plain], shifted)
     for lag, within in set(zip(alone.lag[~plain].tolist(), scope[~plain].tolist(), strict=True)):
         chosen = ~plain & (alone.lag == lag) & (scope == within)
         partners = recount.axis.partners(lag)

@@ -75,6 +75,10 @@ class SegmentOptions(MinerOptions):
         "With --paper, the weight of support, confidence, inclusion, amplitude or shortness.",
     )
 
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        return (*super().group_columns, *filter(None, [self.interval]))
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExplainOptions(CountOptions):

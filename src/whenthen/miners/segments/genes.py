@@ -7,7 +7,7 @@ feature: its claim to WHEN, its claim to THEN, and its two bounds (or its value)
 import numpy as np
 
 from whenthen.arrays import Floats, Integers
-from whenthen.counting.index import Extremes
+from whenthen.counting.extremes import Extremes
 from whenthen.counting.jit import kernel
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.miners.segments.space import Candidates, Space
@@ -26,7 +26,7 @@ class Decoder:
 
     def __init__(self, space: Space, max_when: int, max_then: int, paper: bool) -> None:
         self.space = space
-        self._extremes = Extremes(space.index.values) if paper else None
+        self._extremes = Extremes(space.index.padded) if paper else None
         families = len(set(space.family.tolist()))
         self.max_when, self.max_then = min(max_when, families - 1), min(max_then, families - 1)
         self.dimension = HEAD + EACH * len(space.features)

@@ -15,7 +15,7 @@ from whenthen.miners.segments.conditions import Conditions
 from whenthen.miners.segments.distinct import distinct, unrepeated
 from whenthen.miners.segments.runs import Scored, Search, explore, plan, shares
 from whenthen.miners.segments.sample import sampled_rows
-from whenthen.miners.segments.space import FEW_USES, GRID_USES, MANY_USES, Space
+from whenthen.miners.segments.space import Space
 from whenthen.options.papers import SegmentOptions
 from whenthen.rules import layout
 from whenthen.rules.rule import Recurring
@@ -37,8 +37,7 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
         )
     lags = table.axis.lags(options.lag)
     rows = None if options.paper or options.interval else sampled_rows(len(table), lags[-1])
-    uses = MANY_USES if options.paper else GRID_USES if rows is None else FEW_USES
-    space = Space(table, options, runner, uses)
+    space = Space(table, options, runner, searched=rows is None)
     settings = run.settings("segments", table, options) | {"paper": options.paper}
     settings["mined"] = [name for name in table.columns if name != options.interval]
     empty = replace(RuleSet.of([]), step_seconds=table.axis.step_seconds, settings=settings)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from whenthen.arrays import Floats, Integers
 from whenthen.counting.bits import Pairing
-from whenthen.counting.index import Batch, RangeIndex
+from whenthen.counting.index import Batch, RangeIndex, cuts_of
 from whenthen.counting.ranges import SCOPE
 from whenthen.errors import unknown
 from whenthen.miners import run
@@ -22,7 +22,6 @@ from whenthen.table.vectors import Vectors
 from whenthen.tasks import Runner
 
 MAX_VALUES = 64
-FEW_USES, GRID_USES, MANY_USES = 4, 56, 10**6  # The second gives a bucket to each readable cut.
 SHARES = np.arange(1, 100) / 100
 
 
@@ -61,8 +60,10 @@ class Feature(NamedTuple):
 class Space:
     """A table's features and periods, indexed for counting."""
 
-    def __init__(self, table: Table, options: SegmentOptions, runner: Runner, uses: int) -> None:
-        """Index the table for about `uses` ranges on each feature."""
+    def __init__(
+        self, table: Table, options: SegmentOptions, runner: Runner, *, searched: bool
+    ) -> None:
+        """Index the table. Unless it is to be `searched` itself, its cuts get no bitsets."""
         self.axis, self.recurring = table.axis, options.recurring
         vectors = Vectors(table)
         self.features = _features(vectors, options)
@@ -96,11 +97,11 @@ class Space:
             vectors.vectors.append(self.axis.cycle_seconds(self.recurring))
         self.cycle = DAY * (7 if self.recurring == "week" else 1)
         self._cuts = {
-            feature.vector: grid
+            feature.vector: cuts_of(grid, grid) if feature.values else grid
             for feature, grid in zip(self.features, self.grids, strict=True)
-            if not (feature.values or options.paper)
         }
-        self.index = RangeIndex(vectors.vectors or [np.zeros(1)], uses, runner, self._cuts)
+        indexed = vectors.vectors or [np.zeros(1)]
+        self.index = RangeIndex(indexed, runner, self._cuts if searched else None)
 
     def take(self, rows: Integers, runner: Runner) -> "Space":
         """The same features and bounds on some of the rows. It must have no intervals."""
@@ -108,7 +109,7 @@ class Space:
         part.axis = self.axis.take(rows)
         part.unlagged = Pairing.of(part.axis, 0)
         vectors = [values[rows] for values in self.index.values]
-        part.index = RangeIndex(vectors, GRID_USES, runner, self._cuts)
+        part.index = RangeIndex(vectors, runner, self._cuts)
         return part
 
     def count(self, rules: Candidates, pairing: Pairing) -> Integers:
