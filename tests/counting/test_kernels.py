@@ -113,11 +113,14 @@ def test_the_range_index_counts_as_the_twin_does(rows, timing):
 @pytest.mark.parametrize("shift", [0, 1e15])
 def test_values_that_share_a_code_are_told_apart(size, shift):
     """Neighbouring floats, far outliers and the ends of the floats' range, over several blocks."""
-    random, rows = np.random.default_rng(0), 2200
-    values = shift + size * random.standard_cauchy(rows).round(1)
+    random, rows = np.random.default_rng(0), 4500
+    values = shift + size * (np.arange(rows) // 20 + random.standard_cauchy(rows) / 9).round(1)
     values[::3] = np.nextafter(values[::3], np.inf)
+    values[random.integers(rows, size=9) // 99 * 99 + 5] = np.nan
     values[:2] = np.finfo(float).min, np.finfo(float).max
-    lows, highs = np.sort(random.choice(np.r_[values[:40], -np.inf, np.inf], (2, 60, 1)), axis=0)
+    lows, highs = np.sort(
+        random.choice(np.r_[values[:2], values[::99], -np.inf, np.inf], (2, 60, 1)), axis=0
+    )
     batch = Batch(np.zeros((60, 1), dtype=int), lows, highs, np.full((60, 1), THEN))
     for cuts in ({}, batch.common_cuts()):
         counts = RangeIndex([values], Runner(), cuts).tally(

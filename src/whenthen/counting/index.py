@@ -1,7 +1,7 @@
 """The range index, which counts any rule in any window of rows."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,9 +50,9 @@ def cuts_of(lows: Floats, highs: Floats) -> Floats:
 class RangeIndex:
     """Equally long vectors, laid out so that the rows in any range are quickly found.
 
-    Each value has a 16-bit code, of which a processor compares 64 in a few cycles. A bound that
-    is known beforehand gets a bitset instead (a range-encoded bitmap index; Chan and Ioannidis,
-    1998). Counts are exact for any bounds.
+    Each value has a 16-bit code, of which a processor compares 64 in a few cycles, and each 64
+    rows have their least and greatest code (a zone map). A bound that is known beforehand gets a
+    bitset instead (a range-encoded bitmap index). Counts are exact for any bounds.
     """
 
     def __init__(
@@ -74,6 +74,7 @@ class RangeIndex:
         self.arrays = (
             aligned((count, words, 64), np.float64),
             aligned((count, words, 64), np.uint16),
+            np.zeros((count, 2, words + 63), dtype=np.uint16),
             np.array([_ruler(vector) for vector in vectors]),
             starts,
             np.concatenate(own),
@@ -93,10 +94,11 @@ class RangeIndex:
         return self.padded[:, : self.rows]
 
     def _add(self, vectors: list[Floats], at: int) -> None:
-        values, codes, rulers, starts, cuts, above = self.arrays
+        values, codes, zones, rulers, starts, cuts, above = self.arrays
         source, own = np.ascontiguousarray(vectors[at]).view(), slice(starts[at], starts[at + 1])
         source.flags.writeable = False  # As Polars gives them, so that one compiled kernel serves.
-        ranges.index_vector(source, rulers[at], cuts[own], values[at], codes[at], above[own])
+        filled = values[at], codes[at], zones[at], above[own]
+        ranges.index_vector(source, rulers[at], cuts[own], *filled)
         vectors[at] = self.values[at]
 
     def tally(
@@ -105,7 +107,7 @@ class RangeIndex:
         """The five counts (and episodes) of each rule in each window of (rules, windows, 2)."""
         counts = np.zeros((*windows.shape[:2], 5 + episodes), dtype=np.int64)
         scratch = aligned((7, lines(word_count(self.rows))), np.uint64)
-        given = [np.ascontiguousarray(array) for array in (*batch, windows)]
+        given: list[Any] = [np.ascontiguousarray(array) for array in (*batch, windows)]
         stride = 1 + SLICE_WORDS // (scratch.shape[1] + 50)
         for at in range(0, len(counts), stride):
             stop_if_cancelled()

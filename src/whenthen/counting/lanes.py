@@ -5,7 +5,7 @@ which it translates for any processor.
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -23,10 +23,8 @@ def lines(words: int) -> int:
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """An unfilled array that begins on a cache line. A load across two takes twice as long."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.empty(size + LINE_BYTES, dtype=np.uint8)
-    start = -memory.ctypes.data % LINE_BYTES
-    return memory[start : start + size].view(dtype).reshape(shape)
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + LINE_BYTES, dtype=np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % LINE_BYTES)
 
 
 def _within_in_python(values: NDArray[Any], low: Any, high: Any) -> np.uint64:
@@ -68,4 +66,4 @@ def _within_in_llvm(typing_context: Any, values: Any, low: Any, high: Any) -> An
 
 within = _within_in_python
 if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-    within = intrinsic(_within_in_llvm)
+    within = cast(Any, intrinsic(_within_in_llvm))

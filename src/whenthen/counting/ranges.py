@@ -40,12 +40,14 @@ def index_vector(
     cuts: Floats,
     values: Floats,
     codes: NDArray[np.uint16],
+    zones: NDArray[np.uint16],
     above: Words,
 ) -> None:
     """Index one vector, whose `ruler` holds the origin and scale of its codes.
 
-    Fills `values` and `codes` (words, 64), padded as missing, and `above` (cuts, words): the rows
-    at or above each cut. The last cut is infinity, and its bitset is empty.
+    Fills `values` and `codes` (words, 64), padded as missing; `zones` (2, words or more), each
+    word's least and greatest code; and `above` (cuts, words), the rows at or above each cut. The
+    last cut is infinity, and its bitset is empty.
     """
     origin, scale = ruler[0], ruler[1]
     fill(above[-1], ZERO)
@@ -57,6 +59,10 @@ def index_vector(
                 own[at], coded[at] = given[at], _code(given[at], origin, scale)
             for at in range(len(given), 64):
                 own[at], coded[at] = np.nan, 0
+            least = most = coded[0]
+            for at in range(64):
+                least, most = min(least, coded[at]), max(most, coded[at])
+            zones[0, word], zones[1, word] = least, most
         for cut in range(len(cuts) - 1):
             for word in range(first, last):
                 above[cut, word] = within(values[word], cuts[cut], np.inf)
@@ -64,21 +70,15 @@ def index_vector(
 
 @part
 def _narrow(
-    index: Arrays,
-    vector: int,
-    low: float,
-    high: float,
-    flip: np.uint64,
-    first: int,
-    last: int,
-    bits: Words,
+    index: Arrays, vector: int, low: float, high: float, first: int, last: int, bits: Words
 ) -> None:
-    """AND into words [first, last) of `bits` the rows with low <= value <= high, XOR `flip`.
+    """AND into words [first, last) of `bits` the rows with low <= value <= high.
 
-    Between two cuts that is the difference of their bitsets. Otherwise the codes decide, and
-    values are read only where a row has the very code of a bound.
+    Between two cuts that is the difference of their bitsets. Otherwise the zones settle the words
+    that lie wholly inside or outside, the codes settle most others, and values are read only
+    where a row has the very code of a bound.
     """
-    values, codes, rulers, starts, cuts, above = index
+    values, codes, zones, rulers, starts, cuts, above = index
     into, own = bits[first:last], cuts[starts[vector] : starts[vector + 1]]
     lower = last_not_above(own, low)
     if own[lower] == low:
@@ -87,17 +87,27 @@ def _narrow(
             wide = above[starts[vector] + lower][first:last]
             beyond = above[starts[vector] + upper][first:last]
             for word in range(len(into)):
-                into[word] &= (wide[word] & ~beyond[word]) ^ flip
+                into[word] &= wide[word] & ~beyond[word]
             return
     origin, scale = rulers[vector, 0], rulers[vector, 1]
     least, most = _code(low, origin, scale), _code(high, origin, scale)
     surely_least, surely_most = least + (low > -np.inf), most - (high < np.inf)
-    coded, exact = codes[vector][first:last], values[vector][first:last]
-    for word in range(len(into)):
-        inside = within(coded[word], surely_least, surely_most)
-        if (within(coded[word], least, most) ^ inside) & into[word]:
-            inside = within(exact[word], low, high)
-        into[word] &= inside ^ flip
+    coded, exact = codes[vector], values[vector]
+    for start in range(first, last, 64):
+        floors, tops = zones[vector, 0][start : start + 64], zones[vector, 1][start : start + 64]
+        touched = within(tops, least, TOP_CODE) & within(floors, 0, most)
+        whole = within(floors, surely_least, TOP_CODE) & within(tops, 0, surely_most)
+        into = bits[start : min(start + 64, last)]
+        for at in range(len(into)):
+            into[at] &= ALL if touched >> np.uint64(at) & ONE else ZERO
+        unsettled = touched & ~whole & (ALL >> np.uint64(64 - len(into)))
+        while unsettled:
+            word = np.uint64(start + popcount(~unsettled & (unsettled - ONE)))
+            unsettled &= unsettled - ONE
+            inside = within(coded[word], surely_least, surely_most)
+            if (within(coded[word], least, most) ^ inside) & bits[word]:
+                inside = within(exact[word], low, high)
+            bits[word] &= inside
 
 
 @part
@@ -145,7 +155,7 @@ def tally(
     # At lag 0 each row is its own partner, and the THEN rows need not be moved.
     in_place = len(rows) == 1 and rows[0] == partners[0]
     far_then, far_seen = scratch[2 if in_place else 5], scratch[3 if in_place else 6]
-    starts, above = index[3], index[5]
+    starts, above = index[4], index[6]
     for rule in range(len(vectors)):
         first, last = windows[rule, 0, 0], windows[rule, 0, 1]
         for window in range(1, windows.shape[1]):
@@ -164,16 +174,17 @@ def tally(
         for slot in range(vectors.shape[1]):
             vector, side = vectors[rule, slot], sides[rule, slot]
             least, most = lows[rule, slot], highs[rule, slot]
-            flip = ZERO
-            if side == SCOPE and least > most:
-                least, most, flip = np.nextafter(most, np.inf), np.nextafter(least, -np.inf), ALL
             if side == THEN:
-                _narrow(index, vector, least, most, flip, far_low, far_high, far_then)
+                _narrow(index, vector, least, most, far_low, far_high, far_then)
                 keep(far_seen[far_low:far_high], above[starts[vector]][far_low:far_high])
+            elif side == SCOPE and least > most:
+                least, most = np.nextafter(most, np.inf), np.nextafter(least, -np.inf)
+                fill(spare[low:high], ALL)
+                _narrow(index, vector, least, most, low, high, spare)
+                for word in range(low, high):
+                    scope[word] &= ~spare[word]
             elif side:
-                _narrow(
-                    index, vector, least, most, flip, low, high, when if side == WHEN else scope
-                )
+                _narrow(index, vector, least, most, low, high, when if side == WHEN else scope)
         if not in_place:
             fill(then[low:high], ZERO)
             fill(seen[low:high], ZERO)
