@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from whenthen import RuleSet, WhenThenError, cli, datasets, mine_lagged, report, tasks
+from whenthen.rules import storage
 
 COMMAND = [sys.executable, "-m", "whenthen"]
 
@@ -62,6 +63,55 @@ def test_a_report_never_replaces_its_data(tmp_path):
     (path := tmp_path / "log.csv").write_text("a,b\n1,2\n2,1\n")
     with pytest.raises(WhenThenError, match="the data itself"):
         report("a > 1 => b < 2", path, path)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "check fleet --rule a>1=>b>1 -o fleet/b.csv",
+        "check - --rule a>1=>b>1 -o log.csv",
+        "lagged ~/log.csv -o log.csv",
+        "lagged log.csv -o ~/log.csv",
+        "lagged log.csv -o linked.csv",
+        "fires fleet/b.csv --events log.csv --rule a>1=>b>1 -o log.csv",
+        "lagged fleet/b.csv --settings events.toml -o log.csv",
+    ],
+)
+def test_output_never_replaces_input(run, line, tmp_path, monkeypatch):
+    before = (tmp_path / "log.csv").read_bytes()
+    (tmp_path / "fleet").mkdir()
+    (tmp_path / "fleet" / "b.csv").write_bytes(before)
+    (tmp_path / "linked.csv").hardlink_to(tmp_path / "log.csv")
+    (tmp_path / "events.toml").write_text('events = "log.csv"')
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with (tmp_path / "log.csv").open() as piped:
+        monkeypatch.setattr(sys, "stdin", piped)
+        code, _, notes = run(line)
+    assert (code, "the data itself" in notes) == (2, True)
+    assert {path.read_bytes() for path in tmp_path.glob("**/*.csv")} - {b"time,a,b\n"} == {before}
+
+
+@pytest.mark.parametrize("command", ["check", "explain"])
+def test_a_rule_file_written_over_keeps_the_users_keys(run, command, tmp_path):
+    own = {"name": "gale", "note": "ask the night shift", "units": "m3", "link": "wiki/7"}
+    rule = {
+        "when": [{"column": "wind_volume", "gt": 3400}],
+        "then": [{"column": "wind_pressure", "gt": 340}],
+        "period": ["1999-01-01T00:00:00", "1999-01-02T00:00:00"],
+    }
+    file = {"format": "whenthen-rules", "version": 1, "site": [7], "rules": [rule | own]}
+    (tmp_path / "r.json").write_text(json.dumps(file))
+    assert run(f"{command} log.csv --rules r.json -o r.json")[0] == 0
+    written = json.loads((tmp_path / "r.json").read_text())
+    assert written["site"] == [7]
+    assert written["rules"][0].items() > own.items()
+    assert written["rules"][0]["counts"]["pairs"] == 300
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
+def test_a_failed_write_of_parquet_is_an_error_of_the_disk():
+    with pytest.raises(OSError, match="space"), open("/dev/full", "wb", 0) as full:  # noqa: PTH123
+        storage.write_parquet(pl.DataFrame({"a": range(10**5)}), full)
 
 
 def test_no_rules_is_success_and_says_why(run):

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from whenthen import RuleSet, WhenThenError, datasets, mine_lagged
+from whenthen import RuleSet, WhenThenError, check, datasets, mine_lagged
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +44,21 @@ def test_lags_keep_their_durations_in_one_set():
 
 def test_a_notebook_shows_names_as_text():
     assert "<script>" not in RuleSet.of('"<script>" > 1 => b > 1')._repr_html_()
+
+
+def test_two_sets_add_and_each_rule_counts_as_before():
+    data = datasets.furnace(300).data
+    mined = mine_lagged(data, lag="1h", max_when=1, max_then=1, compute="twice=2*wind_volume")[:3]
+    by_hand = RuleSet.of("wind_volume > 3400 for 1h => wind_pressure > 340 after 90min..3h")
+    both = mined + by_hand
+    assert list(map(str, both)) == [*map(str, mined), *map(str, by_hand)]
+    apart = [rule.counts for rules in (mined, by_hand) for rule in check(rules, data)]
+    assert [rule.counts for rule in check(both, data)] == apart
+    assert [rule.counts for rule in check(by_hand + mined, data)] == [apart[3], *apart[:3]]
+
+
+@pytest.mark.parametrize("other", [{"paper": True}, {"exclude": "wind_volume > 3500"}], ids=str)
+def test_sets_that_count_differently_do_not_add(other):
+    data, options = datasets.furnace(300).data, {"max_when": 1, "max_then": 1}
+    with pytest.raises(WhenThenError, match=f"--{next(iter(other))}"):
+        mine_lagged(data, **options) + mine_lagged(data, **options, **other)

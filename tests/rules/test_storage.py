@@ -170,3 +170,30 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, failure, 
         file.write(b"half")
         raise failure
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+@pytest.mark.parametrize(
+    ("text", "version"),
+    [
+        ("a change over 1h > 1 => b > 2 starts within 1h", 1),
+        ("a change over 1w > 1 => b > 2 after 1d", 2),
+        ("a mean over 1h > 1 => b > 2", 2),
+        ("a > 1 for 1h => b > 2", 2),
+        ("a != 1 => b > 2", 2),
+        ("a > 1 => b > 2 after 0..3h", 2),
+    ],
+)
+def test_a_file_has_the_lowest_version_that_reads_it_rightly(text, version, tmp_path):
+    rules = RuleSet.of(text)
+    rules.save(path := tmp_path / "rules.json")
+    assert json.loads(path.read_text())["version"] == version
+    assert list(RuleSet.load(path)) == list(rules)
+    assert RuleSet.load(path) == rules
+
+
+def test_a_month_of_a_version_1_file_stays_30_rows_of_daily_data(tmp_path):
+    when = {"column": "a", "gt": 0, "signal": "change over 1mo"}
+    rules = [{"when": [when], "then": [{"column": "b", "gt": 0}]}]
+    file = {"format": "whenthen-rules", "version": 1, "step_seconds": 86400, "rules": rules}
+    (path := tmp_path / "rules.json").write_text(json.dumps(file))
+    assert str(RuleSet.load(path)[0]) == "a change over 30d > 0 => b > 0"

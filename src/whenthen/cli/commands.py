@@ -50,8 +50,8 @@ def _data(files: list[str]) -> str | list[str]:
 
 def _miner(name: str, call: str, kind: type[ReadOptions], summary: str) -> None:
     def command(files: Files, json: AsJson = False, output: Output = None, **options: Any) -> None:
-        destination = Destination(json, output, files)
-        destination.run(getattr(whenthen, call), _data(files), given(options))
+        destination = Destination(json, output, files, given(options))
+        destination.run(getattr(whenthen, call), _data(files))
 
     app.command(name, help=summary)(with_flags(kind)(command))
 
@@ -66,8 +66,8 @@ def _judge(name: str, kind: type[ReadOptions], summary: str) -> None:
         **options: Any,
     ) -> None:
         call: Callable[..., Any] = getattr(whenthen, name)
-        destination = Destination(json, output, files)
-        destination.run(call, _data(files), given(options), chosen_rules(rules, rule))
+        destination = Destination(json, output, files, given(options))
+        destination.run(call, _data(files), chosen_rules(rules, rule))
 
     app.command(name, help=summary)(with_flags(kind)(command))
 
@@ -80,8 +80,25 @@ _miner(
     "segments", "mine_segments", SegmentOptions, "Rules with learned ranges and periods (NiaARMTS)."
 )
 _judge("explain", ExplainOptions, "Which conditions matter, and how steady each rule is.")
-_judge("check", CheckOptions, "Recount rules on any data.")
+_judge("check", CheckOptions, "Count and test rules on any data.")
 app.command()(watch)
+
+
+@app.command()
+@with_flags(CheckOptions)
+def fires(
+    files: Files,
+    rules: RuleFile = None,
+    rule: RuleTexts = None,
+    json: AsJson = False,
+    output: Output = None,
+    **options: Any,
+) -> None:
+    """For each row of the data, whether each rule's WHEN holds."""
+    destination = Destination(json, output, files, given(options), endings=(".csv", ".parquet"))
+    destination.write_rows(
+        whenthen.fires(chosen_rules(rules, rule), _data(files), **given(options))
+    )
 
 
 @app.command()
@@ -109,7 +126,7 @@ def report(
     **options: Any,
 ) -> None:
     """Write a page on which rules can be explored offline."""
-    path = Destination(False, output, files, endings=(".html", ".htm")).path
+    path = Destination(False, output, files, given(options), endings=(".html", ".htm")).path
     whenthen.report(chosen_rules(rules, rule), _data(files), str(path), **given(options))
     streams.note(f"Wrote {path}.")
 
@@ -117,9 +134,9 @@ def report(
 @app.command()
 def demo(json: AsJson = False, output: Output = None) -> None:
     """Mine a simulated greenhouse, in which three rules are planted."""
-    destination = Destination(json, output, [])
+    destination = Destination(json, output, [], {})
     data, planted = whenthen.datasets.greenhouse()
     streams.note(
         "A simulated greenhouse. Planted in it:" + "".join(f"\n  {rule}" for rule in planted)
     )
-    destination.run(whenthen.mine, data, {})
+    destination.run(whenthen.mine, data)

@@ -1,6 +1,9 @@
 """Command-line flags, made from the declared options."""
 
+import glob
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -14,16 +17,37 @@ from whenthen.options.reading import ReadOptions
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+
+def _expanded(files: list[str]) -> list[str]:
+    if sys.platform != "win32":  # Only its shells leave patterns to the program.
+        return files
+    return [found for file in files for found in sorted(glob.glob(file)) or [file]]  # noqa: PTH207
+
+
+def _at_home(path: Path | None) -> Path | None:
+    return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on ~nobody.)
+
+
 Files = Annotated[
     list[str],
     typer.Argument(
-        metavar="FILE...", help="The log; several files of one log; or - for standard input."
+        metavar="FILE...",
+        callback=_expanded,
+        help="The log; several files of one log; or - for standard input.",
     ),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone, with every rule.")]
+AsJson = Annotated[
+    bool, typer.Option("--json", help="Print the whole result as JSON, and nothing else.")
+]
 Output = Annotated[
     Path | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write the format that this ending names."),
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        callback=_at_home,
+        help="Write the format that this ending names.",
+    ),
 ]
 RuleFile = Annotated[Path | None, typer.Option("--rules", metavar="FILE", help="A JSON rule file.")]
 RuleTexts = Annotated[

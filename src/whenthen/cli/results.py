@@ -1,14 +1,19 @@
 """Where a command's rules go: the screen, JSON, or a file."""
 
+import io
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from whenthen.api.overwriting import guard
 from whenthen.cli import streams
 from whenthen.errors import WhenThenError
 from whenthen.options.reading import ReadOptions
+
+if TYPE_CHECKING:
+    import polars as pl
 
 RULE_FILES = (".json", ".csv", ".parquet")
 SHOWN_FILES = (".html", ".md", ".tex", ".png", ".svg", ".pdf")
@@ -21,6 +26,7 @@ class Destination:
     json: bool
     path: Path | None
     inputs: Sequence[str]
+    options: Mapping[str, Any]
     endings: Sequence[str] = RULE_FILES + SHOWN_FILES
 
     def __post_init__(self) -> None:
@@ -32,13 +38,12 @@ class Destination:
             raise WhenThenError(
                 f"Cannot write {self.path}: its folder does not exist. Make it first."
             )
-        if any(self.path.resolve() == Path(name).resolve() for name in self.inputs):
-            raise WhenThenError(f"{self.path} is the data itself. Give -o another name.")
+        reading = ReadOptions.build({"settings": self.options.get("settings")})
+        guard(self.path, self.inputs, self.options.get("events", reading.events))
 
-    def run(
-        self, call: Callable[..., Any], data: Any, options: dict[str, Any], *rules: Any
-    ) -> None:
+    def run(self, call: Callable[..., Any], data: Any, *rules: Any) -> None:
         """Make the call and deliver its rules."""
+        options = self.options
         shown = self.path is not None and self.path.suffix.lower() in SHOWN_FILES
         if shown and any(map(_is_stream, self.inputs)):
             from whenthen.reading.raw import read_raw
@@ -67,6 +72,19 @@ class Destination:
             screen = terminal.Screen.of(sys.stdout)
             advice = "" if shown else "For charts, add -o report.html."
             streams.write(terminal.rules(result, screen=screen, advice=advice))
+
+    def write_rows(self, rows: "pl.DataFrame") -> None:
+        """Deliver a frame: as CSV, unless JSON or a Parquet file is asked for."""
+        from whenthen.rules import storage
+
+        if self.path is not None:
+            storage.save_frame(rows, self.path)
+            streams.note(f"Wrote {self.path}.")
+        if self.json:
+            streams.write([storage.with_iso_times(rows).write_json(), "\n"])
+        elif self.path is None:
+            storage.write_csv(rows, text := io.BytesIO())
+            streams.write([text.getvalue()])
 
 
 def _is_stream(name: str) -> bool:

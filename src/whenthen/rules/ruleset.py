@@ -83,13 +83,11 @@ class RuleSet:
         ending = Path(path).suffix.lower()
         if ending not in storage.ENDINGS:
             raise WhenThenError(f"Cannot save rules as {path}. End it in .json, .csv or .parquet.")
+        if ending != ".json":
+            storage.save_frame(self.to_frame(), path)
+            return
         with storage.replacing(path) as file:
-            if ending == ".json":
-                file.writelines(self.json_parts())
-            elif ending == ".csv":
-                storage.write_csv(self.to_frame(), file)
-            else:
-                storage.write_parquet(self.to_frame(), file)
+            file.writelines(self.json_parts())
 
     def json_parts(self) -> Iterator[bytes]:
         """The rule file in pieces, so that a large one is never held whole."""

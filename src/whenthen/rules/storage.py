@@ -217,10 +217,25 @@ def json_parts(
     yield b"\n]}\n"
 
 
+def save_frame(flat: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a flat frame as CSV or Parquet, by the path's ending."""
+    with replacing(path) as file:
+        (write_csv if Path(path).suffix.lower() == ".csv" else write_parquet)(flat, file)
+
+
+def with_iso_times(flat: pl.DataFrame) -> pl.DataFrame:
+    """The frame with its times as ISO text, without idle decimals."""
+    return flat.with_columns(
+        column.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if column.dtype.time_zone else ""))
+        for column in flat
+        if isinstance(column.dtype, pl.Datetime)
+    )
+
+
 def write_csv(flat: pl.DataFrame, file: IO[bytes]) -> None:
     """Write a flat frame so that a spreadsheet shows its text and runs none of it."""
     nested = [name for name, dtype in flat.schema.items() if dtype.is_nested()]
-    flat = flat.with_columns(
+    flat = with_iso_times(flat).with_columns(
         pl.struct(_=name).struct.json_encode().str.slice(5).str.head(-1).alias(name)
         for name in nested
     )
