@@ -50,11 +50,12 @@ def test_two_sets_add_and_each_rule_counts_as_before():
     data = datasets.furnace(300).data
     mined = mine_lagged(data, lag="1h", max_when=1, max_then=1, compute="twice=2*wind_volume")[:3]
     by_hand = RuleSet.of("wind_volume > 3400 for 1h => wind_pressure > 340 after 90min..3h")
+    assert len(mined)
     both = mined + by_hand
     assert list(map(str, both)) == [*map(str, mined), *map(str, by_hand)]
     apart = [rule.counts for rules in (mined, by_hand) for rule in check(rules, data)]
     assert [rule.counts for rule in check(both, data)] == apart
-    assert [rule.counts for rule in check(by_hand + mined, data)] == [apart[3], *apart[:3]]
+    assert [rule.counts for rule in check(by_hand + mined, data)] == [apart[-1], *apart[:-1]]
 
 
 @pytest.mark.parametrize("other", [{"paper": True}, {"exclude": "wind_volume > 3500"}], ids=str)

@@ -99,6 +99,7 @@ class UnitFigures(TypedDict):
     unit: str
     counts: CountRecord
     holds: bool
+    note: NotRequired[str | None]
 
 
 class WarningFigures(TypedDict):

@@ -195,7 +195,12 @@ def from_rules(
         frame = frame.hstack(
             pl.DataFrame([dict(r.details) for r in rules], infer_schema_length=None)
         )
-    return list(position), frame, step_seconds
+    return list(position), frame, plain_step(step_seconds)
+
+
+def plain_step(seconds: float | None) -> float | None:
+    """A step as an integer if it is whole, so that it is always written alike."""
+    return int(seconds) if seconds and seconds % 1 == 0 else seconds
 
 
 def moment_schema(types: set[type]) -> dict[str, Any]:

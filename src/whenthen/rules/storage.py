@@ -131,11 +131,10 @@ def read_json(path: Path) -> dict[str, Any]:
         raise WhenThenError(
             f"{path} is not a usable JSON rule file: {str(error).rstrip('.')}."
         ) from None
-    step = stored.step_seconds
     return {
         "conditions": conditions,
         "frame": frame,
-        "step_seconds": int(step) if step and step.is_integer() else step,
+        "step_seconds": layout.plain_step(stored.step_seconds),
         "settings": stored.settings or {},
         "complete": stored.complete,
         "notes": stored.notes,
