@@ -103,12 +103,21 @@ class UnitFigures(TypedDict):
 
 
 class WarningFigures(TypedDict):
-    """How an early warning fared."""
+    """How an early warning fared. Rule files of version 1 may have only the first four."""
 
     events: int
     caught: int
     alarms: int
     false_alarms: int
+    rows: NotRequired[int]
+    by_chance: NotRequired[float | None]
+    false_per_week: NotRequired[float | None]
+    time_on: NotRequired[float | None]
+    median_lead_seconds: NotRequired[float | None]
+    median_lead_steps: NotRequired[float | None]
+    precision: NotRequired[float | None]
+    recall: NotRequired[float | None]
+    f1: NotRequired[float | None]
 
 
 class Detail(Generic[T]):
