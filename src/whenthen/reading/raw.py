@@ -1,68 +1,88 @@
 """The first stage of reading: any file or frame to named cells."""
 
 import csv
+import io
+import lzma
 import os
-import re
+import zipfile
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
-from typing import Any, BinaryIO
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import IO, Any
 
 import polars as pl
 
 from whenthen.errors import WhenThenError
-from whenthen.options.kinds import flag
 from whenthen.options.reading import ReadOptions
 from whenthen.reading import limits
 from whenthen.reading.formats import streams
-from whenthen.reading.formats.delimited import SAMPLE_BYTES, read_delimited, stack
-from whenthen.reading.formats.frames import from_extension, to_polars
-from whenthen.reading.formats.header import distinct, is_pattern, is_unnamed
+from whenthen.reading.formats.frames import FAILURES, stack, to_cells
+from whenthen.reading.formats.labels import is_unnamed
+from whenthen.reading.formats.parquet import read_parquet
+from whenthen.reading.reader import Reader
 
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_PARQUET, _ZIP, _OLD_WORKBOOK = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
 
 
 @dataclass(frozen=True, eq=False)
 class Raw:
     """Named cells in the file's order: text, or numbers and times where the source is plain.
 
-    `decimal` is the mark that usually goes with the file's separator. `load` takes a Raw too, so
-    `dataclasses.replace(raw, frame=part)` reads some of the rows as it would the file.
+    `sources` are the paths, with "-" for standard input. `decimal` is the mark that usually goes
+    with the file's separator, and `guessed` holds the "encoding" and "sheet" where they were
+    guessed. `load` takes a Raw too, so `dataclasses.replace(raw, frame=part)` reads some of the
+    rows as it would the file.
     """
 
     frame: pl.DataFrame
-    source: str | None = None
+    sources: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     decimal: str | None = None
+    guessed: Mapping[str, str] = field(default_factory=dict)
 
     @property
-    def guessed(self) -> list[str]:
-        """The options that were guessed at; a note then names the flag."""
-        return [name for name in ("sheet", "encoding") if any(flag(name) in n for n in self.notes)]
+    def source(self) -> str | None:
+        """The paths, as a message names them."""
+        return ", ".join(self.sources) or None
 
 
-def read_raw(data: Any, options: ReadOptions) -> Raw:
-    """The cells of a path ("-" is standard input), several paths of one log, or a frame."""
+def read_raw(
+    data: Any,
+    options: ReadOptions,
+    *,
+    usual: Mapping[str, Any] | None = None,
+    as_text: Collection[str] = (),
+) -> Raw:
+    """The cells of a path ("-" is standard input), several paths of one log, or a frame.
+
+    `usual` may hold an earlier file's "encoding" and "sheet", which settle a guess. Columns in
+    `as_text` keep their spelling, as 007 must where it names a unit.
+    """
     if isinstance(data, str | os.PathLike):
         data = [data]
     if isinstance(data, Raw):
         raw = data
     elif isinstance(data, list | tuple) and all(isinstance(p, str | os.PathLike) for p in data):
-        raw = _read_files([os.fsdecode(path) for path in data], options)
+        named = {*as_text, *options.items, *options.time, *options.group_columns}
+        source = _Source(options, usual or {}, named | {options.entity or ""})
+        raw = _joined([source.read(os.fsdecode(path)) for path in data])
     else:
-        raw = Raw(_flat(to_polars(data)))
+        raw = Raw(to_cells(data))
     if raw.frame.is_empty():
         raise WhenThenError(f"{raw.source or 'The table'} is empty: it has no rows of data.")
     limits.check_shape(*raw.frame.shape)
     return raw
 
 
-def _read_files(paths: list[str], options: ReadOptions) -> Raw:
-    if not paths:
+def is_packed(start: bytes) -> bool:
+    """Whether a file that starts so must be read whole, and cannot grow by lines."""
+    return start.startswith((_PARQUET, _ZIP, _OLD_WORKBOOK, *streams.COMPRESSED))
+
+
+def _joined(parts: list[Raw]) -> Raw:
+    if not parts:
         raise WhenThenError("The list of files is empty. Give at least one.")
-    parts = [_read_file(path, options) for path in paths]
     full = [part for part in parts if not part.frame.is_empty()] or parts[:1]
     notes = [note for part in full for note in part.notes]
     for part in full[1:]:
@@ -73,92 +93,80 @@ def _read_files(paths: list[str], options: ReadOptions) -> Raw:
             )
         if first != other:
             notes.append(f"Not every file has {', '.join(sorted(first ^ other))}.")
-    frame = stack([part.frame for part in full])
-    return Raw(frame, ", ".join(paths), tuple(dict.fromkeys(notes)), full[0].decimal)
+    return Raw(
+        stack([part.frame for part in full]),
+        tuple(path for part in parts for path in part.sources),
+        tuple(dict.fromkeys(notes)),
+        full[0].decimal,
+        {name: value for part in reversed(full) for name, value in part.guessed.items()},
+    )
 
 
-def _read_file(path: str, options: ReadOptions) -> Raw:
-    try:
-        with streams.open_bytes(path) as stream:
-            return _read_stream(stream, path, options)
-    except FileNotFoundError:
-        cause = "There is no such file. Check the path."
-    except IsADirectoryError:
-        cause = "It is a folder. Name the files in it."
-    except WhenThenError as error:
-        cause = str(error)
-    except (
-        *(OSError, EOFError, ValueError, zlib.error, csv.Error),
-        *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
-    ) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
-        cause = f"{reason}. Check that it is a whole CSV, xlsx, Parquet or JSON Lines file."
-    raise WhenThenError(f"Cannot read {'standard input' if path == '-' else path}. {cause}")
+@dataclass(frozen=True)
+class _Source:
+    """Reads a file in whichever format its first bytes show."""
 
+    options: ReadOptions
+    usual: Mapping[str, Any]
+    as_text: Collection[str]
 
-def _read_stream(stream: BinaryIO, path: str, options: ReadOptions) -> Raw:
-    stream.seek(0)
-    magic = stream.read(4)
-    stream.seek(0)
-    notes: list[str] = []
-    if magic == b"PAR1":
-        scan = pl.scan_parquet(stream)
-        limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        return Raw(_flat(scan.collect()), path)
-    if magic in _WORKBOOK:
-        from whenthen.reading.formats.workbook import read_workbook
+    def read(self, path: str) -> Raw:
+        try:
+            with streams.open_bytes(path) as stream:
+                limits.check_bytes(stream.seek(0, io.SEEK_END), limits.MAX_FILE_BYTES)
+                return replace(self._stream(stream), sources=(path,))
+        except FileNotFoundError:
+            cause = "There is no such file. Check the path."
+        except IsADirectoryError:
+            cause = "It is a folder. Name the files in it."
+        except WhenThenError as error:
+            cause = str(error)
+        except (
+            *(OSError, EOFError, ValueError, NotImplementedError, csv.Error, *FAILURES),
+            *(zlib.error, lzma.LZMAError, zipfile.BadZipFile),
+        ) as error:
+            reason = str(error).partition("\n")[0].rstrip(".")
+            cause = f"{reason}. Check that it is a whole CSV, workbook, Parquet or JSON file."
+        raise WhenThenError(f"Cannot read {'standard input' if path == '-' else path}. {cause}")
 
-        frame, notes = read_workbook(stream, options.sheet)
-        return Raw(_without_blanks(frame), path, tuple(notes))
-    blocks = streams.whole_lines(streams.as_utf8(streams.unpacked(stream), options.encoding, notes))
-    first = next(blocks, b"")
-    if not first or first.isspace():
-        return Raw(pl.DataFrame(), path)
-    blocks = chain([first], blocks)
-    if json := _JSON.match(first):
-        return Raw(_read_json(blocks, array=bool(json[1])), path, tuple(notes))
-    named = {*options.items, *options.time, options.entity or "", getattr(options, "by", "")}
-    frame, header, separator = read_delimited(blocks, options, as_text=named)
-    decimal = {",": ".", ";": ","}.get(separator)
-    return Raw(_without_blanks(frame), path, (*notes, *header.notes), decimal)
+    def _stream(self, stream: IO[bytes], *, in_archive: bool = False) -> Raw:
+        start = streams.magic(stream)
+        if not start.startswith((_PARQUET, _ZIP, _OLD_WORKBOOK)):
+            return self._text(streams.blocks(stream), self.options)
+        stream = streams.held(stream) if in_archive else stream
+        if start.startswith(_PARQUET):
+            return Raw(read_parquet(stream))
+        if start.startswith(_ZIP) and not in_archive:
+            archive = zipfile.ZipFile(stream)
+            if not _WORKBOOK_PARTS.intersection(archive.namelist()):
+                return self._stream(streams.only_log(archive), in_archive=True)
+        return self._workbook(stream)
 
+    def _text(self, blocks: Iterable[tuple[bytes, bool]], options: ReadOptions) -> Raw:
+        reader = Reader(options, as_text=self.as_text, usual=self.usual)
+        parts, rows = [], 0
+        for block, last in blocks:
+            if (part := reader.feed(block, last=last)).width:
+                parts.append(part)
+                limits.check_shape(rows := rows + len(part), part.width)
+        frame = _without_blanks(stack(parts)) if reader.names else stack(parts)
+        return Raw(frame, (), tuple(reader.notes), reader.decimal, reader.guessed)
 
-def _read_json(blocks: Iterator[bytes], *, array: bool) -> pl.DataFrame:
-    first = next(blocks)
-    blocks = chain([first], blocks)
-    if array:
-        parts = [pl.read_json(b"".join(blocks), infer_schema_length=None)]
-    else:
-        parts = [pl.read_ndjson(block, infer_schema_length=None) for block in blocks]
-    return _as_written(stack([_flat(part) for part in parts]), first)
+    def _workbook(self, stream: IO[bytes]) -> Raw:
+        from whenthen.reading.formats.workbook import read_sheet
 
-
-def _as_written(frame: pl.DataFrame, text: bytes) -> pl.DataFrame:
-    """The columns in the order of their keys. Polars shuffles those of a record with over 32."""
-    keys = re.findall(rb'"((?:[^"\\]|\\.)*)"\s*(:?)', text[:SAMPLE_BYTES])
-    names = dict.fromkeys(key.decode(errors="replace") for key, colon in keys if colon)
-    places = {name: at for at, name in enumerate(names)}
-
-    def place(name: str) -> tuple[list[int], str]:
-        path = [name] if name in places else name.split(".")
-        return [places.get(key, len(places)) for key in path], name
-
-    return frame[sorted(frame.columns, key=place)]
-
-
-def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """Nested records as columns of their own, named parent.child."""
-    plain = all(name and not is_pattern(name) for name in frame.columns)
-    if plain and not any(isinstance(d, pl.Struct | pl.BaseExtension) for d in frame.dtypes):
-        return frame
-    columns = []
-    for series in map(from_extension, frame):
-        if isinstance(series.dtype, pl.Struct):
-            columns += [f.alias(f"{series.name}.{f.name}") for f in _flat(series.struct.unnest())]
-        else:
-            columns.append(series)
-    names = distinct(series.name for series in columns)
-    return pl.DataFrame([series.alias(name) for series, name in zip(columns, names, strict=True)])
+        options = self.options
+        cells, name, choices = read_sheet(stream, options.sheet, self.usual.get("sheet"))
+        if row := options.header_row:
+            cells, options = cells[row - 1 :], replace(options, header_row=1)
+        text = (
+            cells.write_csv(include_header=False, separator="\t").encode() if cells.width else b""
+        )
+        raw = self._text([(text, True)], replace(options, separator="tab", encoding="utf-8"))
+        if choices == 1:
+            return raw
+        note = f"Read the sheet {name!r}. Choose another with --sheet."
+        return replace(raw, notes=(note, *raw.notes), guessed={"sheet": name})
 
 
 def _without_blanks(frame: pl.DataFrame) -> pl.DataFrame:

@@ -15,9 +15,10 @@ Form = Literal["number", "comma number", "category", "boolean", "items", "spaced
 ALWAYS_MISSING = frozenset(
     {"", "na", "n/a", "nan", "-nan", "null", "<na>", "nat", "\\n", "unavailable", "#n/a", "#na"}
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
+    | {"-" * count for count in range(2, 9)}
 )
 # Among categories these may be real: "None" is a level of rain.
-MISSING_WORDS = ALWAYS_MISSING | {"none", "unknown", "missing", "-", "--", "---", "?", ".", "n.a."}
+MISSING_WORDS = ALWAYS_MISSING | {"none", "unknown", "missing", "-", "?", ".", "n.a."}
 
 _SIGNS = "^[$€£¥] ?| ?(?:[%$€£¥]|° ?[CF]?)$"
 _NUMBER = re.compile(

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from whenthen.errors import WhenThenError
-from whenthen.reading.formats.header import distinct
+from whenthen.reading.formats.labels import distinct, is_pattern
 
+FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _PERIODS = {
     "Y": "Y",
     "A": "Y",
@@ -24,8 +25,34 @@ _PERIODS = {
 }
 
 
-def to_polars(data: Any) -> pl.DataFrame:
+def to_cells(data: Any) -> pl.DataFrame:
     """The same columns, sharing memory where they can. A meaningful index becomes a column."""
+    return flat(_to_polars(data))
+
+
+def stack(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """Parts of one log, one below the other. A column that is text in one is text in all."""
+    if len(parts) < 2:
+        return parts[0] if parts else pl.DataFrame()
+    return pl.concat(parts, how="diagonal_relaxed", rechunk=False)
+
+
+def flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Nested records as columns of their own, named parent.child."""
+    plain = all(name and not is_pattern(name) for name in frame.columns)
+    if plain and not any(isinstance(d, pl.Struct | pl.BaseExtension) for d in frame.dtypes):
+        return frame
+    columns = []
+    for series in map(_from_extension, frame):
+        if isinstance(series.dtype, pl.Struct):
+            columns += [f.alias(f"{series.name}.{f.name}") for f in flat(series.struct.unnest())]
+        else:
+            columns.append(series)
+    names = distinct(series.name for series in columns)
+    return pl.DataFrame([series.alias(name) for series, name in zip(columns, names, strict=True)])
+
+
+def _to_polars(data: Any) -> pl.DataFrame:
     pandas = sys.modules.get("pandas")
     if isinstance(data, pl.DataFrame):
         return data
@@ -44,7 +71,7 @@ def to_polars(data: Any) -> pl.DataFrame:
     )
 
 
-def from_extension(series: pl.Series) -> pl.Series:
+def _from_extension(series: pl.Series) -> pl.Series:
     """A column of an Arrow extension type as what it stores; pandas' periods as their starts."""
     dtype = series.dtype
     if not isinstance(dtype, pl.BaseExtension):

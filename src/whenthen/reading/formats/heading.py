@@ -1,0 +1,216 @@
+"""Where the table lies among a sheet's first rows.
+
+The table is the longest run of like rows. They show which columns hold times and numbers, and the
+rows above that have words in those columns are labels: titles, names and units.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from whenthen.reading.formats.dialect import is_remark
+from whenthen.reading.formats.labels import (
+    Row,
+    cleaned,
+    column_names,
+    distinct,
+    kind_of,
+    may_name,
+    names_row,
+)
+from whenthen.reading.limits import check_shape
+
+SAMPLE_ROWS = 500
+LEADS_WITH_DIGIT = r"^\s*[-+(.,]*[0-9]"
+_BODY_ROWS = 15
+leads_with_digit = re.compile(LEADS_WITH_DIGIT).match
+
+
+class Header(msgspec.Struct, frozen=True):
+    """What the rows below hold.
+
+    `kinds` gives "time", "number" or None for each of the `names`. `written` is the row of names
+    as the file has it, and `labels` are all the rows above the data, which the file may repeat.
+    """
+
+    names: list[str]
+    kinds: list[str | None]
+    written: list[str]
+    labels: list[list[str]]
+
+    def after(self, row: Row) -> "Header | None":
+        """The header from this row on, if the row gives most of the names again."""
+        written = cleaned([row[0].lstrip("# "), *row[1:]])
+        if not recurs(written, self.written):
+            return None
+        written = [""] * (len(self.written) < len(self.names)) + written
+        kinds = dict(zip(self.names, self.kinds, strict=True))
+        names = distinct(written)
+        # A new name in the place of one that has gone is the same column, renamed.
+        gone = {at: kinds[name] for at, name in enumerate(self.names) if name not in names}
+        return Header(
+            names,
+            [kinds.get(name, gone.get(at)) for at, name in enumerate(names)],
+            written[len(written) - len(row) :],
+            [label for label in self.labels if not recurs(label, self.written)],
+        )
+
+
+def find_header(rows: list[list[str]], *, spaced: bool, given: int | None) -> tuple[Header, int]:
+    """The header of some trimmed rows, and the number of the first row of data.
+
+    `spaced` says that spaces part the cells. `given` is 1 if the first row is known to hold the
+    names, and 0 if no row does.
+
+    >>> rows = [["Boiler log"], ["time", "flow"], ["", "l/s"], ["10:00", "3.5"]]
+    >>> header, first = find_header(rows, spaced=False, given=None)
+    >>> header.names, header.kinds, first
+    (['time', 'flow'], ['time', 'number'], 3)
+    """
+    check_shape(0, max(map(len, rows), default=0))
+    like = like_rows(rows, given or 0)
+    body = [rows[at] for at in like[-_BODY_ROWS:]]
+    kinds = [_column_kind(column) for column in zip(*body, strict=True)]
+    used = [any(column) for column in zip(*body, strict=True)]
+    if given is None:
+        first = _first_row(rows, like, kinds, used, spaced=spaced)
+        chosen = names_row(rows[:first], kinds, used, spaced=spaced)
+    else:
+        data = (at for at in range(given, len(rows)) if is_data(rows[at], kinds))
+        first, chosen = next(data, given), 0 if given else None
+    written = [] if chosen is None else cleaned(rows[chosen])
+    # Under another header further on, the columns may be others.
+    changes = (
+        at
+        for at in range(first + 1, like[-1] if like else 0)
+        if recurs(rows[at], written) and rows[at] not in rows[:first]
+    )
+    if (end := next(changes, None) or _earlier_end(rows, chosen, kinds)) is not None:
+        earlier, start = find_header(rows[:end], spaced=spaced, given=given)
+        if end > first or _continues(earlier, written, kinds):
+            return earlier, start
+    names = [] if chosen is None else column_names(rows[:first], chosen, body, spaced=spaced)
+    width = max(len(names), len(kinds), 0 if names else max(map(len, rows[first:]), default=0))
+    header = Header(
+        distinct(names + [""] * (width - len(names))),
+        kinds + [None] * (width - len(kinds)),
+        written,
+        [row for row in rows[:first] if any(row)],
+    )
+    return header, first
+
+
+def like_rows(rows: Sequence[Row], start: int = 0) -> list[int]:
+    """The numbers of the table's rows: those of one shape that hold the most readings."""
+    shapes = defaultdict(list)
+    for at, row in enumerate(rows[start:], start):
+        if any(row) and not is_remark(row[0]):
+            leads = (cell and bool(leads_with_digit(cell)) for cell in row[:3])
+            shapes[len(row), *leads].append(at)
+    return max(
+        reversed(shapes.values()), key=lambda run: len(run) * _worth(rows[run[-1]]), default=[]
+    )
+
+
+def _worth(row: Row) -> float:
+    """How much a row counts. A logger's settings may outnumber the first rows of its data."""
+    kinds = [kind for cell in row[:50] if (kind := kind_of(cell))]
+    readings = len(kinds) - kinds.count("word")
+    if not readings:
+        return 0.04
+    if readings == 1 and kinds[0] == "word":  # Such as "Latitude,52.1".
+        return 0.1
+    return readings * (10 if "time" in kinds else 1)
+
+
+def recurs(row: Row, written: Row) -> bool:
+    """Whether at least half of a row is names from the header, and none of the rest a reading."""
+    cells = {cell for cell in row if cell}
+    shared = cells.intersection(written)
+    if 2 * len(shared) < max(len(cells), len({*written} - {""}), 1) or len(cells) < 2:
+        return False
+    return all(kind_of(cell) == "word" for cell in cells - shared) and "word" in map(
+        kind_of, shared
+    )
+
+
+def _earlier_end(
+    rows: Sequence[Row], chosen: int | None, kinds: Sequence[str | None]
+) -> int | None:
+    """The end of a shorter stretch of data above the names, under much the same names."""
+    if chosen is None or not any(kinds):
+        return None
+    return chosen if any(recurs(row, rows[chosen]) for row in rows[:chosen][:-1]) else None
+
+
+def _continues(earlier: Header, written: Row, kinds: Sequence[str | None]) -> bool:
+    """Whether the table above is the same log. A table of summaries has no times."""
+    if "time" in kinds:
+        return "time" in earlier.kinds and recurs(written, earlier.written)
+    return earlier.kinds[:1] == ["number"] and recurs(written, earlier.written)
+
+
+def _column_kind(cells: Iterable[str]) -> str | None:
+    kinds = list(map(kind_of, cells))
+    commonest = max(("time", "number", "word"), key=kinds.count)
+    return commonest if commonest != "word" and commonest in kinds else None
+
+
+def is_data(row: Row, kinds: Sequence[str | None]) -> bool:
+    """Whether a row has a time where the table does, or else no more words than numbers."""
+    if not any(row) or is_remark(row[0]):
+        return False
+    if "time" in kinds:
+        return any(k == "time" == kind_of(cell) for k, cell in zip(kinds, row, strict=False))
+    cells = [cell for kind, cell in zip(kinds, row, strict=False) if kind and cell]
+    found = list(map(kind_of, cells))
+    # One word in many columns, such as OFF, is a status and counts once.
+    words = {cell for cell, kind in zip(cells, found, strict=True) if kind == "word"}
+    ruled = not "".join(cells).strip("-=")
+    return not any(kinds) or (len(words) <= found.count("number") and not ruled)
+
+
+def _first_row(
+    rows: Sequence[Row], like: list[int], kinds: list[str | None], used: list[bool], *, spaced: bool
+) -> int:
+    """The first row of data. Details such as "Latitude,52.1" pass for it until names follow."""
+    if not any(kinds):
+        named = (at for at, row in enumerate(rows) if may_name(row, used, spaced=spaced))
+        return next((at + 1 for at in named if not is_remark(rows[at][0])), 0)
+    first, above, alike, table = None, list[Row](), 0, set(like)
+    for at, row in enumerate(rows[: like[-1] + 1]):
+        if first is None:
+            whole = len(row) == len(kinds) or "time" in kinds or (above and not spaced)
+            if whole and is_data(row, kinds):
+                first, alike = at, 1
+            elif may_name(row, used, spaced=spaced):
+                above.append(row)
+        elif at in table and ("time" in kinds or alike > 1) and leads_with_digit(row[0]):
+            alike += 1
+        elif is_data(row, kinds):
+            alike += len(row) == len(kinds)
+        elif _gives_new_names(row, above, used, spaced=spaced):
+            apart = not above or not any(rows[at - 1]) or kinds[0] is None
+            if (alike < 2 and (not above or rows[first] != rows[like[0]])) or (
+                apart and "time" not in kinds
+            ):
+                first, above = None, [*above, row]
+    if first is None:
+        return like[0]
+    return first + (not above and _names_are_numbers(rows[first], kinds))
+
+
+def _gives_new_names(row: Row, above: Sequence[Row], used: list[bool], *, spaced: bool) -> bool:
+    if not may_name(row, used, spaced=spaced) or is_remark(row[0]) or row in above:
+        return False
+    words = {cell for cell in row if kind_of(cell) == "word"}
+    return 2 * len(words) > sum(used) and not any(recurs(row, other) for other in above[-9:])
+
+
+def _names_are_numbers(row: Row, kinds: Sequence[str | None]) -> bool:
+    """Whether this is a header such as "depth,400,410", or pandas' "0,1,2"."""
+    cells = [cell for cell in row if cell]
+    counts_up = len(cells) > 1 and cells == list(map(str, range(len(cells))))
+    return counts_up or (kinds[0] is not None and kind_of(row[0]) == "word")
