@@ -9,7 +9,7 @@ from whenthen.wording import quantity
 
 _SUMMARIES = words_of(
     "total totals subtotal sum average avg mean median min minimum max maximum count std stdev "
-    "summary summe gesamt mittelwert somme moyenne totale totaal suma promedio summa итого 合計 合计"
+    "summary summe gesamt mittelwert somme moyenne totale totaal suma promedio summa итого"
 )
 
 
