@@ -56,7 +56,7 @@ class ReadOptions:
     encoding: str | None = option(None, one("NAME"), "The file's encoding, such as cp1250.")
     sheet: str | None = option(None, one("NAME"), "The workbook's sheet.")
     header_row: int | None = option(
-        None, whole(1, 1_000_000), "The row, from 1, that holds the columns' names."
+        None, whole(0, 1_000_000), "The line that holds the names, from 1; 0 if there is none."
     )
     missing: Names = option(
         (), several("TEXT"), "A cell that means missing; replaces the guessed words and codes."

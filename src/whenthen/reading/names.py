@@ -18,10 +18,22 @@ SENSOR_WORDS = _words(
     "entity sensor sensorid tag tagid tagname variable metric parameter param channel signal "
     "series field measurement name key topic item point messstelle"
 )
-OWNER_WORDS = _words("id host device unit machine station site node symbol ticker asset")
+OWNER_WORDS = _words(
+    "id host device unit machine station site node symbol ticker asset engine turbine equipment"
+)
 VALUE_WORDS = _words(
     "value val state reading result measurement floatvalue wert messwert valeur valor"
 )
+EVENT_WORDS = _words(
+    "event events alarm alarms alert alerts error errors fault faults failure failures warning "
+    "warnings trip incident message msg code activity action ereignis meldung störung fehler "
+    "événement évènement evento alarme alarma"
+)
+"""Words for what happened."""
+DETAIL_WORDS = _words("duration downtime severity priority count id no nr number cost")
+"""Words for a number that describes an event, and is no sensor's reading."""
+STATE_WORDS = VALUE_WORDS | _words("status mode phase stage zustand")
+"""Words for what lasts until it changes."""
 _FILLERS = _words("local gmt of in at the serial excel log sample")
 _UNIT_OF = {
     word: unit
@@ -40,8 +52,9 @@ _ROLES = {
     "year": _words("year yr yy yyyy jahr año ano année annee år"),
     "month": _words("month mon mo mm mnth monat mes mês mois"),
     "day": _words("day dy dd da tag dia día jour dag"),
-    "yearday": _words("doy yday dayofyear jday julianday"),
+    "yearday": _words("doy yday yearday dayofyear jday julianday"),
     "hour": _words("hour hr hh h stunde hourending"),
+    "clock": _words("hhmm hhmmss hrmn hrmin hourmin hourminute hm hms"),
     "minute": _words("minute min mi mn mm"),
     "second": _words("second sec ss"),
 }
@@ -70,6 +83,11 @@ def names_time(name: str) -> bool:
     return bool(words & TIME_WORDS) and all(
         word in TIME_WORDS or word in _FILLERS or word in _UNIT_OF for word in words
     )
+
+
+def mentions(name: str, words: frozenset[str]) -> bool:
+    """Whether one of a name's words is among these."""
+    return not words.isdisjoint(words_of(name))
 
 
 def unit_in(name: str) -> str | None:

@@ -11,6 +11,7 @@ import polars as pl
 
 from whenthen.arrays import Flags, Floats, Integers
 from whenthen.errors import WhenThenError
+from whenthen.reading.times.gaps import usual_gap
 from whenthen.rules.durations import DAY, MONTH, SECOND, Duration, parse_lags
 from whenthen.rules.layout import blank
 from whenthen.rules.rule import Moment
@@ -27,8 +28,8 @@ class TimeAxis:
     """When each row was taken.
 
     `ticks` rise strictly and measure lags; `step` is in their unit. They are microseconds for
-    the kind "clock", month numbers for "months", and row numbers from 0 for "trading" days and
-    for "rows" (no time column). `wall` is the local clock in microseconds since 1970, which may
+    the kind "clock", month numbers for "months", and count from 0 for "trading" days and for
+    "rows" (no time column). `wall` is the local clock in microseconds since 1970, which may
     repeat at a clock change. `offsets` are seconds east of UTC, where the times have a zone.
     """
 
@@ -55,16 +56,23 @@ class TimeAxis:
         """The axis of rows in time order. `elapsed` is true time, if a zoneless clock changed."""
         if elapsed is None:
             elapsed = wall if offsets is None else wall - offsets * SECOND
-        step = _lower_median_gap(elapsed, SECOND)
+        step = usual_gap(elapsed) or SECOND
         days = step / (DAY * SECOND)
         if days >= 27:
-            months = wall.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64)
-            stride = _lower_median_gap(months, 1)
+            months = _months(wall)
+            stride = usual_gap(months) or 1
             if np.diff(months).min() > 0 and _keeps_day_of_month(wall, days, stride):
                 return cls("months", months, stride, name, wall, offsets)
         if abs(days - 1) < 0.05 and _skips_weekends(wall):
-            return cls("trading", np.arange(len(wall)), 1, name, wall, offsets)
+            return cls("trading", _trading_days(wall), 1, name, wall, offsets)
         return cls("clock", elapsed, step, name, wall, offsets)
+
+    def like(self, wall: Integers, offsets: Integers | None, elapsed: Integers) -> "TimeAxis":
+        """The axis of other rows in time order, with this one's kind and step."""
+        ticks = elapsed
+        if self.kind in ("trading", "months"):
+            ticks = _trading_days(wall) if self.kind == "trading" else _months(wall)
+        return replace(self, ticks=ticks, wall=wall, offsets=offsets)
 
     def __len__(self) -> int:
         return len(self.ticks)
@@ -97,11 +105,11 @@ class TimeAxis:
 
     def steps(self, span: object) -> int:
         """A length of time in whole steps."""
-        return Duration.parse(span).steps(self.step_seconds)
+        return Duration.parse(span).steps(self.step_seconds, trading=self.kind == "trading")
 
     def lags(self, text: object) -> list[int]:
         """The lags that an option names."""
-        return parse_lags(text, self.step_seconds, self.span)
+        return parse_lags(text, self.step_seconds, self.span, trading=self.kind == "trading")
 
     def partners(self, lag: int) -> Integers:
         """For each row, the row nearest to `lag` steps later, or -1 if none is near enough.
@@ -213,14 +221,14 @@ def _zone(offset: int) -> str:
     return zoned.isoformat().removeprefix(EPOCH.isoformat())
 
 
-def _lower_median_gap(ticks: Integers, otherwise: int) -> int:
-    gaps = np.diff(ticks)
-    for gap in gaps[:3].tolist():
-        if gap > 0 and 2 * np.count_nonzero(gaps == gap) > len(gaps):
-            return int(gap)
-    gaps = gaps[gaps > 0]
-    middle = (len(gaps) - 1) // 2
-    return int(np.partition(gaps, middle)[middle]) if len(gaps) else otherwise
+def _months(wall: Integers) -> Integers:
+    return wall.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64)
+
+
+def _trading_days(wall: Integers) -> Integers:
+    """Row numbers, for a holiday is no gap. A hole of over a week counts five days in seven."""
+    days = np.diff(wall // (DAY * SECOND), prepend=wall[:1] // (DAY * SECOND))
+    return np.cumsum(np.where(days > 7, days * 5 // 7, 1)) - 1
 
 
 def _keeps_day_of_month(wall: Integers, days: float, stride: int) -> bool:
@@ -235,5 +243,5 @@ def _skips_weekends(wall: Integers) -> bool:
     days = wall // (DAY * SECOND)
     seen = np.bincount((days + 3) % 7, minlength=7)
     spanned = np.bincount((np.arange(days[0], days[-1] + 1) + 3) % 7, minlength=7)
-    absent = (spanned > 0) & (seen <= spanned // 20)
+    absent = (spanned > 0) & (seen <= seen.max() // 20)
     return bool(absent[5] and (absent[6] or (absent[4] and spanned[4] > 2)))

@@ -10,23 +10,23 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace as amend
 
+from whenthen.arrays import Integers
 from whenthen.errors import WhenThenError
 from whenthen.options.kinds import flag
 from whenthen.options.reading import ReadOptions
 from whenthen.reading.cells.kinds import Hints, type_columns
 from whenthen.reading.raw import Raw, read_raw
-from whenthen.reading.times.choice import find_time
-from whenthen.rules.condition import Condition, format_number
+from whenthen.rules.condition import Condition, format_number, printable
 from whenthen.table.axis import TimeAxis
-from whenthen.table.entities import find_long
+from whenthen.table.event_lists import digest_of, events_note, read_list, with_events
 from whenthen.table.expressions import resolve_names
 from whenthen.table.extremes import find_codes, named_codes, without
-from whenthen.table.holding import is_uneven, resample, widen
+from whenthen.table.layout import Reading, lay_out
+from whenthen.table.marks import unmarked_as_zero
 from whenthen.table.membership import Membership
-from whenthen.table.order import axis_of, in_order, one_per_time
 from whenthen.table.preparation import STEPS, Preparation, given_options
-from whenthen.table.steps import prepare
-from whenthen.table.table import Table
+from whenthen.table.steps import left_out_notes, prepare
+from whenthen.table.table import Origins, Table
 from whenthen.wording import quantity
 
 Data: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Table | Raw | Any
@@ -42,32 +42,37 @@ def load(
     saved: Mapping[str, Any] | None = None,
     needs: Collection[Condition] = (),
     unit: Membership | None = None,
+    trace: bool = False,
 ) -> Table:
     """Read data, put it on a time axis, type its columns and prepare it.
 
     `saved` is an earlier table's `preparation`, to be repeated here wherever `options` are silent.
     `needs` are the conditions that will be counted; they settle their columns' kinds.
+    `unit` places the data in a fleet. With `trace`, the table gets its `origins`.
 
     >>> cells = pl.DataFrame({"when": ["31/01/2024", "01/02/2024"], "flow": ["1,5", "NA"]})
     >>> table = load(cells, ReadOptions())
     >>> table.axis.step_seconds, table.frame["flow"].to_list()
     (86400, [1.5, None])
     """
-    earlier = Preparation.from_json(saved)
+    earlier = Preparation.from_json(saved or (unit.preparation if unit else None))
     given = given_options(options)
     inherited = {name: v for name, v in earlier.inherited().items() if name not in given}
-    if {"start", "end"} & given.keys():
-        inherited = {name: v for name, v in inherited.items() if name not in ("start", "end")}
     wanted = inherited | given
     if "compute" in given and isinstance(before := earlier.options.get("compute"), dict):
         wanted["compute"] = before | given["compute"]  # The rules may read the saved ones.
     if inherited or wanted != given:
         options = replace(options, **wanted)
+    reading = Reading(options, earlier, needs, inherited)
     if isinstance(data, Table):
-        table, record = data, Preparation.from_json(data.preparation)
+        table, record = _with_list(
+            data, Preparation.from_json(data.preparation), reading, None, unit
+        )
+        if trace:
+            table = replace(table, origins=_own_rows(table.axis))
         fresh = _still_to_do(record, wanted, given)
         if not fresh:
-            return table
+            return table if table is data else replace(table, preparation=record.to_json())
         done: dict[str, Any] = {name: None for name in STEPS if name not in fresh}
         options = replace(options, **done)
         wanted = record.options | {name: wanted[name] for name in fresh}
@@ -76,15 +81,23 @@ def load(
         if "exclude" in fresh:
             wanted["exclude"] = [*record.options.get("exclude", ()), *wanted["exclude"]]
     else:
-        table, record = _read(_raw(data, options, earlier), options, earlier, needs, inherited)
+        table, record = _read(_raw(data, options, earlier), reading, unit, trace=trace)
         wanted |= record.options
     for name in given.get("compute", ()):
         if name in table.frame and name not in record.options.get("compute", ()):
             raise WhenThenError(f"There is a column {name!r} already. Give --compute a new name.")
     kept_fences = earlier.fences if earlier.options.get("outliers") else None
     table, fences = prepare(table, options, kept_fences, inherited)
+    if table.unit is None:  # A fleet decides over all its units what is left out.
+        notes = map(printable, (*table.notes, *left_out_notes(table.ignored)))
+        table = replace(table, notes=tuple(dict.fromkeys(notes)))
     record = amend(record, options=wanted, fences=record.fences | dict(fences))
     return replace(table, preparation=record.to_json())
+
+
+def _own_rows(axis: TimeAxis) -> Origins:
+    times = None if axis.wall is None else pl.Series(axis.wall).cast(pl.Datetime("us"))
+    return Origins(times, np.arange(len(axis)))
 
 
 def _still_to_do(record: Preparation, wanted: dict[str, Any], given: Collection[str]) -> list[str]:
@@ -109,99 +122,86 @@ def _raw(data: Data, options: ReadOptions, earlier: Preparation) -> Raw:
 
 
 def _read(
-    raw: Raw,
-    options: ReadOptions,
-    earlier: Preparation,
-    needs: Collection[Condition],
-    inherited: Collection[str],
+    raw: Raw, reading: Reading, unit: Membership | None, *, trace: bool
 ) -> tuple[Table, Preparation]:
-    notes = list(raw.notes)
-    frame, axis, record = _on_axis(raw.frame, options, earlier, inherited, notes)
-    items = resolve_names(options.items, frame.columns, strict="items" not in inherited)
+    layout = lay_out(raw.frame, reading, trace=trace)
+    notes = [*raw.notes, *layout.notes]
+    columns, forms = type_columns(layout.frame, _hints(layout.frame, raw, reading), notes)
+    columns, codes = _without_codes(columns, reading, notes)
+    if spacing := layout.record.spacing:
+        columns = [unmarked_as_zero(s) if s.name in spacing.marks else s for s in columns]
+    table = Table(
+        pl.DataFrame(columns),
+        layout.axis,
+        notes=tuple(notes),
+        source=raw.source,
+        unit=unit.name if unit else None,
+        origins=layout.origins,
+    )
+    record = amend(layout.record, forms=forms, codes=codes)
+    return _with_list(table, record, reading, layout.wall, unit)
+
+
+def _hints(frame: pl.DataFrame, raw: Raw, reading: Reading) -> Hints:
+    options, earlier, needs = reading.options, reading.earlier, reading.needs
+    strict = "items" not in reading.inherited
+    items = resolve_names(options.items, {*frame.columns, *raw.frame.columns}, strict=strict)
     items += [name for name, form in earlier.forms.items() if form.endswith("items")]
-    hints = Hints(
+    return Hints(
         decimal=options.decimal,
         usual_decimal=raw.decimal,
         missing=options.missing,
         items={*items, *(c.column for c in needs if c.has is not None)},
-        numeric={c.column for c in needs if _needs_numbers(c)},
+        numeric={name for c in needs if c.needs_numbers for name in c.columns},
         earlier=earlier.forms,
     )
-    columns, forms = type_columns(frame, hints, notes)
-    codes = {}
-    for at, series in enumerate(columns):
-        if series.dtype == pl.Float64:
-            if options.missing:
-                columns[at] = without(series, named_codes(options.missing))
-                continue
-            known = earlier.codes.get(series.name, [])
+
+
+def _without_codes(
+    columns: list[pl.Series], reading: Reading, notes: list[str]
+) -> tuple[list[pl.Series], dict[str, list[float]]]:
+    """The columns without the numbers that mean missing, and those that were guessed to."""
+    missing, cleaned, codes = reading.options.missing, [], {}
+    for series in columns:
+        found = []
+        if series.dtype == pl.Float64 and missing:
+            found = named_codes(missing)
+        elif series.dtype == pl.Float64:
+            known = reading.earlier.codes.get(series.name, [])
             if found := known + find_codes(without(series, known)):
-                codes[series.name], columns[at] = found, without(series, found)
-    if lost := {n: c for n, c in codes.items() if n in frame and frame[n].count()}:
-        shown = ", ".join(map(format_number, sorted({code for c in lost.values() for code in c})))
+                codes[series.name] = found
+        cleaned.append(without(series, found))
+    if lost := [s.name for s in columns if s.name in codes and s.count()]:
+        shown = ", ".join(map(format_number, sorted({code for n in lost for code in codes[n]})))
         where = ", ".join(lost) if len(lost) <= 4 else quantity(len(lost), "column")
         notes.append(f"Read {shown} as missing in {where}. To say otherwise, set --missing.")
-    table = Table(pl.DataFrame(columns), axis, notes=tuple(notes), source=raw.source)
-    return table, amend(record, forms=forms, codes=codes)
+    return cleaned, codes
 
 
-def _needs_numbers(condition: Condition) -> bool:
-    if condition.signal is None or condition.is_onset:
-        return condition.is_range
-    return " over " in condition.signal
-
-
-def _on_axis(
-    frame: pl.DataFrame,
-    options: ReadOptions,
-    earlier: Preparation,
-    inherited: Collection[str],
-    notes: list[str],
-) -> tuple[pl.DataFrame, TimeAxis, Preparation]:
-    """The cells in time order, one row to a time, without the time's own columns."""
-    entity = (
-        resolve_names([options.entity], frame.columns)[0]
-        if options.entity and options.entity != "none"
-        else None
-    )
-    if not options.time and earlier.options.get("time") == ["none"]:
-        options = replace(options, time="none")
-    record = Preparation({"time": list(options.time)} if options.time else {})
-    found = find_time(frame, options, earlier.time, notes)
-    if found is None:
-        if entity or (options.resample and "resample" not in inherited):
-            needy = flag("entity" if entity else "resample")
-            raise WhenThenError(f"{needy} needs a time column. Name it with --time.")
-        return frame, TimeAxis.of_rows(len(frame)), record
-    form, stamps = found
-    cells = pl.DataFrame([series for series in frame if series.name not in form.columns])
-    if not cells.width:
-        raise WhenThenError("The data has a time and nothing else. Check --time and --separator.")
-    noted = len(notes)
-    timed = in_order(cells, form, stamps, options.timezone, notes)
-    if entity is None and earlier.long is not None and earlier.long.entity in cells:
-        entity = earlier.long.entity
-    if entity in form.columns:
-        raise WhenThenError(f"{entity!r} is the time, so it cannot be --entity too.")
-    step = None if options.resample is None else str(options.resample)
-    long = None if options.entity == "none" else find_long(timed, entity)
-    if long and earlier.long and {earlier.long.entity, *earlier.long.values} <= {*cells.columns}:
-        long = earlier.long if long.entity == earlier.long.entity else long
-    if long is not None:
-        if stamps.offsets is None:  # Only now can a repeated hour be told from a shared time.
-            del notes[noted:]
-            timed = in_order(cells, form, stamps, options.timezone, notes, long.keys)
-        timed, step = widen(timed, long, step, notes)
-    elif step is not None:
-        timed = resample(timed, step)
-        notes.append(f"Put on a step of {step}, with each column's latest value.")
-    else:
-        timed = one_per_time(timed, form, notes)
-    axis = axis_of(timed, form)
-    if step is None and axis.kind == "clock" and not axis.regular and is_uneven(axis.ticks):
-        notes.append(
-            "The rows come unevenly. If they were written on change, give --resample; "
-            "if a column names their sensor, --entity."
-        )
-    used = record.options | ({"resample": step} if step else {})
-    return timed.frame, axis, Preparation(used, form, long)
+def _with_list(
+    table: Table,
+    record: Preparation,
+    reading: Reading,
+    counts: Integers | None,
+    unit: Membership | None,
+) -> tuple[Table, Preparation]:
+    """The table with `--events` beside it. Rules never name the list, so it is given each time."""
+    if reading.options.events is None:
+        before = reading.earlier.listed.columns if reading.earlier.listed else []
+        for condition in reading.needs:
+            if condition.column in before and condition.column not in table.frame:
+                raise WhenThenError(
+                    f"The rules read {condition.column!r} from a list of events. "
+                    "Give the list for this data with --events FILE."
+                )
+        return table, record
+    cells = read_list(reading.options.events)
+    if record.listed is not None:
+        if record.listed.digest != digest_of(cells):
+            raise WhenThenError("The table was read with other --events. Give these to read().")
+        return table, record
+    table, listed = with_events(table, cells, record.time, counts, unit)
+    record = amend(record, listed=listed)
+    if unit is None:
+        table = replace(table, notes=(*table.notes, str(events_note([record.to_json()]))))
+    return table, record

@@ -11,17 +11,23 @@ from whenthen.options.reading import ReadOptions
 from whenthen.reading.cells.values import Form
 from whenthen.reading.times.forms import TimeForm
 from whenthen.table.entities import LongForm
+from whenthen.table.event_lists import Listed
+from whenthen.table.spacing import Spacing
 
 STEPS = ("columns", "drop", "start", "end", "exclude", "compute", "outliers", "signal")
 """The options that act on a table that is already read."""
-REPEATED = (*STEPS, "missing", "items", "resample", "timezone")
-"""The options that new data inherits. The others describe one file's form."""
+REPEATED = (
+    *(name for name in STEPS if name not in ("start", "end")),
+    *("missing", "items", "resample", "timezone"),
+)
+"""The options that new data inherits. The others describe one file's form, or one run's rows."""
 _READ_OPTIONS = [field for field in fields(ReadOptions) if field.name not in ("settings", "events")]
 
 
 class Preparation(msgspec.Struct, frozen=True, omit_defaults=True):
     """`options` are the read options that were in force. The rest was worked out from the data:
-    how the time and each column were written, each column's missing codes, and its fences."""
+    how the time and each column were written, how the rows were spaced, each column's missing
+    codes, and its fences. `listed` is what became of `--events`; its path is never kept."""
 
     options: dict[str, Any] = {}
     time: TimeForm | None = None
@@ -29,6 +35,8 @@ class Preparation(msgspec.Struct, frozen=True, omit_defaults=True):
     forms: dict[str, Form] = {}
     codes: dict[str, list[float]] = {}
     fences: dict[str, tuple[float, float]] = {}
+    spacing: Spacing | None = None
+    listed: Listed | None = None
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any] | None) -> "Preparation":

@@ -1,8 +1,8 @@
 """The preparation of a typed table: computed columns, range, exclusions, outliers and signals."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,9 @@ from whenthen.table.usable import CONSTANT, EMPTY, why_unusable
 from whenthen.table.vectors import Vectors
 from whenthen.wording import quantity
 
+DROPPED, NOT_CHOSEN = "dropped", "not chosen"
 Fences = Mapping[str, tuple[float, float]]
+_BARE_DATE = re.compile(r"([12][0-9]{3})(?:-?([0-9]{2})(?:-?([0-9]{2})((?:[0-9]{2}){1,3})?)?)?")
 
 
 def prepare(
@@ -33,7 +35,7 @@ def prepare(
     """
     notes = list(table.notes)
     table = with_computed(table, options)
-    kept = _in_range(table.axis, options, inherited, notes)
+    kept = _in_range(table.axis, options, notes)
     if options.exclude:
         out = excluded(table, options)
         notes.append(f"Excluded {quantity(int(out.sum()), 'row')}.")
@@ -49,7 +51,7 @@ def prepare(
         table = with_fences(table, options, fences)
         blanked = sum(before[n].count() - table.frame[n].count() for n in fences if n in before)
         notes.append(f"{quantity(blanked, 'outlier')} beyond the box-plot fences read as missing.")
-    ignored = _ignored(table, options, inherited, notes)
+    ignored = _ignored(table, options, inherited)
     table = replace(table, ignored=ignored, notes=tuple(dict.fromkeys(map(printable, notes))))
     if options.signal:
         table = replace(table, signals=_signals(table, options, lenient="signal" in inherited))
@@ -94,23 +96,15 @@ def _fit(frame: pl.DataFrame, options: ReadOptions) -> Fences:
     return {series.name: fences for series in measured if (fences := fit_fences(series))}
 
 
-def _in_range(
-    axis: TimeAxis, options: ReadOptions, inherited: Collection[str], notes: list[str]
-) -> Flags | None:
+def _in_range(axis: TimeAxis, options: ReadOptions, notes: list[str]) -> Flags | None:
     if options.start is None and options.end is None:
         return None
-    try:
-        kept = between_start_and_end(axis, options)
-        if not kept.any():
-            raise WhenThenError(
-                f"No rows lie between --start and --end: the data runs from {axis.moment(0)} "
-                f"to {axis.moment(-1)}."
-            )
-    except WhenThenError:
-        if "start" not in inherited and "end" not in inherited:
-            raise
-        notes.append("The data lies outside the rules' time range, so all of it is used.")
-        return None
+    kept = between_start_and_end(axis, options)
+    if not kept.any():
+        raise WhenThenError(
+            f"No rows lie between --start and --end: the data runs from {axis.moment(0)} "
+            f"to {axis.moment(-1)}."
+        )
     if not kept.all():
         notes.append(f"Left out {quantity(int((~kept).sum()), 'row')} outside the time range.")
     return kept
@@ -120,45 +114,59 @@ def between_start_and_end(axis: TimeAxis, options: ReadOptions) -> Flags:
     """The rows that --start and --end let through."""
     kept = np.ones(len(axis), np.bool_)
     if options.start is not None:
-        kept &= axis.timeline >= axis.positions([parse_moment(str(options.start))])[0]
+        kept &= axis.timeline >= axis.positions(_extent(str(options.start), axis))[0]
     if options.end is not None:
-        kept &= axis.timeline <= axis.positions([_last_moment(str(options.end))])[0]
+        kept &= axis.timeline <= axis.positions(_extent(str(options.end), axis))[1]
     return kept
 
 
-def _last_moment(text: str) -> Moment:
-    """An end given as a date takes in all of that day."""
-    moment = parse_moment(text)
-    if isinstance(moment, datetime) and len(text) <= len("2024-01-31"):
-        return moment + timedelta(days=1, microseconds=-1)
-    return moment
+def _extent(text: str, axis: TimeAxis) -> tuple[Moment, Moment]:
+    """The first and last moment that a bound names: a year, a month or a day is the whole of it.
+
+    Digits alone are a date where the data has times, and a row number where it has none.
+    """
+    date = axis.wall is not None and _BARE_DATE.fullmatch(text.strip())
+    if not date:
+        return parse_moment(text), parse_moment(text)
+    year, month, day, clock = date.groups()
+    first = parse_moment(f"{year}-{month or '01'}-{day or '01'}T{clock or '00'}")
+    if clock:
+        return first, first
+    following = np.datetime64(str(first)).astype("M8[D]" if day else "M8[M]" if month else "M8[Y]")
+    return first, (following + 1 - np.timedelta64(1, "us")).item()
 
 
-def _ignored(
-    table: Table, options: ReadOptions, inherited: Collection[str], notes: list[str]
-) -> dict[str, str]:
+def _ignored(table: Table, options: ReadOptions, inherited: Collection[str]) -> dict[str, str]:
     names = table.frame.columns
     chosen = resolve_names(options.columns, names, strict="columns" not in inherited)
     dropped = resolve_names(options.drop, names, strict="drop" not in inherited)
-    targets = getattr(options, "target", ())
     ignored = {n: why for n, why in table.ignored.items() if n not in chosen}
-    found: dict[str, list[str]] = {}
     for series in table.frame:
         name = series.name
-        asked = name in chosen or name in targets
+        asked = name in chosen or name in options.subjects
         if name in dropped:
-            ignored[name] = "dropped"
+            ignored[name] = DROPPED
         elif chosen and not asked and name not in _formulas(options):
-            ignored[name] = "not chosen"
+            ignored[name] = NOT_CHOSEN
         elif name not in ignored:
             why = why_unusable(series)
             if why and (not asked or why in (EMPTY, CONSTANT)):
                 ignored[name] = why
-                found.setdefault(why, []).append(name)
-    for why, left in found.items():
-        more = f" and {len(left) - 8} more" if len(left) > 8 else ""
-        notes.append(f"Left out as {why}: {', '.join(left[:8])}{more}.")
     return ignored
+
+
+def left_out_notes(ignored: Mapping[str, str]) -> list[str]:
+    """A note for each reason for which columns are not mined, but for the user's own choice."""
+    found: dict[str, list[str]] = {}
+    for name, why in ignored.items():
+        if why not in (DROPPED, NOT_CHOSEN):
+            found.setdefault(why, []).append(name)
+    return [f"Left out as {why}: {some_of(left)}." for why, left in found.items()]
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few names, and how many more there are."""
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
 def _signals(table: Table, options: ReadOptions, *, lenient: bool) -> tuple[Variable, ...]:

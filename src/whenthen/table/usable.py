@@ -16,6 +16,7 @@ NEAR_EMPTY = "nearly empty"
 COUNTER = "a row counter"
 TIME = "a second time"
 FREE_TEXT = "text that hardly repeats"
+_TOO_FEW = 9  # No rule rests on fewer than ten rows.
 _COUNTER_NAME = re.compile(
     r"(?i)#|no\.?|nr\.?|n|i|id|idx|index|(row|record|rec|line|sample|seq|scan|obs)"
     r"[ _.]?(id|no|nr|num|number)?|sequence|column_1|unnamed: 0|__index_level_0__"
@@ -27,7 +28,7 @@ def why_unusable(series: pl.Series) -> str | None:
     present = series.count()
     if not present:
         return EMPTY
-    if present <= min(100, len(series) // 20):
+    if present <= min(_TOO_FEW, len(series) // 20):
         return NEAR_EMPTY
     if series.dtype == pl.Float64:
         first, last = series[0], series[-1]
@@ -37,7 +38,7 @@ def why_unusable(series: pl.Series) -> str | None:
             return COUNTER
         return TIME if _stamps_rows(series) else None
     if isinstance(series.dtype, pl.List):
-        return None if series.list.len().sum() else EMPTY
+        return _why_unusable_baskets(series)
     if 1 < len(set(series.head(100).to_list()) - {None}) <= 10 and present == len(series):
         return None
     values = series.n_unique() - series.has_nulls()
@@ -46,6 +47,13 @@ def why_unusable(series: pl.Series) -> str | None:
     if series.dtype == pl.String and shape_of(series) in ("date", "clock") and values > 24:
         return TIME
     return FREE_TEXT if values > max(50, present // 2) else None
+
+
+def _why_unusable_baskets(baskets: pl.Series) -> str | None:
+    items = baskets.explode().drop_nulls()
+    if len(items) < 2:
+        return EMPTY if items.is_empty() else NEAR_EMPTY if len(baskets) >= 20 else None
+    return FREE_TEXT if items.n_unique() > max(50, 0.9 * len(items)) else None
 
 
 def _stamps_rows(numbers: pl.Series) -> bool:

@@ -1,6 +1,7 @@
 """Settling how a table tells the time: which columns, and day or month first."""
 
 import math
+from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
@@ -9,10 +10,12 @@ import polars as pl
 from whenthen.errors import WhenThenError, unknown
 from whenthen.options.reading import ReadOptions
 from whenthen.reading.cells.values import sample_of
-from whenthen.reading.times.columns import find_columns, looks_like_lost_time, shape_of
+from whenthen.reading.times.columns import find_columns, looks_like_lost_time, shape_of, zone_column
 from whenthen.reading.times.forms import EXCEL, UNITS, TimeForm, read_times
+from whenthen.reading.times.gaps import usual_gap
 from whenthen.reading.times.spellings import ORDERS, orders_of
 from whenthen.reading.times.stamps import Stamps
+from whenthen.reading.times.unnamed import find_unnamed
 from whenthen.wording import quantity
 
 MOST_UNREAD = 0.1
@@ -20,11 +23,16 @@ _NO_TIME = "name the time column with --time, or give --time none"
 
 
 def find_time(
-    frame: pl.DataFrame, options: ReadOptions, earlier: TimeForm | None, notes: list[str]
+    frame: pl.DataFrame,
+    options: ReadOptions,
+    earlier: TimeForm | None,
+    notes: list[str],
+    readings: Collection[str] = (),
 ) -> tuple[TimeForm, Stamps] | None:
     """The form of the time and each row's stamp, or None if the table tells no time.
 
     `earlier` is the form of the data that rules were mined from. It is used where it fits.
+    `readings` are columns that rules read, so their values alone do not make them the time.
     """
     named = list(options.time)
     if [name.lower() for name in named] == ["none"] and named[0] not in frame:
@@ -34,12 +42,17 @@ def find_time(
             raise unknown("column", name, frame.columns)
     if earlier and not named and not options.time_format and (same := _as_before(frame, earlier)):
         return same
-    taken = (*options.items, getattr(options, "interval", None))
+    taken = (*options.items, *options.group_columns)
     candidates = named or [name for name in frame.columns if name not in taken]
     shapes = {name: shape_of(frame[name]) for name in candidates}
     if earlier and not named and shapes.get(before := earlier.parts.get("date", "")) == "date":
         shapes = {name: kind for name, kind in shapes.items() if kind != "date" or name == before}
     form = find_columns(frame, shapes, named=bool(named))
+    if form is None and not named:
+        measured = {*readings, *options.subjects, *options.columns}
+        form = find_unnamed(
+            frame, [n for n in shapes if shapes[n] == "number" and n not in measured]
+        )
     if form is None or len(form.parts) < len(named):
         lost = named or [s.name for s in frame if looks_like_lost_time(s)]
         if not lost and options.time_format:
@@ -52,6 +65,8 @@ def find_time(
     if options.time_format:
         whole = "date" not in form.parts and len(form.parts) == 1
         form = TimeForm({"date": form.columns[0]} if whole else form.parts, options.time_format)
+    if zone := zone_column(frame, form, shapes):
+        form = TimeForm(form.parts | {"zone": zone}, form.format)
     if options.time_format or form.format != "ymd" or "date" not in form.parts:
         found = read_times(frame, form)
         if not options.time_format and (how := _how_read(form, found)):
@@ -140,12 +155,12 @@ def _settle_order(
 def _disorder(found: Stamps) -> tuple[int, float]:
     """How often the rows turn against their direction, and the span over what the rows fill."""
     wall = found.wall.drop_nulls().to_numpy()
-    moves, gaps = np.diff(wall), np.diff(np.unique(wall))
-    if not len(gaps):
+    moves, distinct = np.diff(wall), np.unique(wall)
+    if len(distinct) < 2:
         return 0, 1.0
     # A wrong order of day and month jumps by days; a clock change or a late row does not.
     turns = min(int((moves * sign > 2 * UNITS["h"]).sum()) for sign in (1, -1))
-    return turns, float(gaps.mean() / np.sort(gaps)[(len(gaps) - 1) // 2])
+    return turns, float(np.diff(distinct).mean() / usual_gap(distinct))
 
 
 def _check_read(frame: pl.DataFrame, form: TimeForm, found: Stamps) -> None:

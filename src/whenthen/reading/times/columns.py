@@ -11,7 +11,7 @@ from whenthen.reading.cells.values import is_number, sample_of, to_numbers
 from whenthen.reading.names import TIME_WORDS, names_time, plays, words_of
 from whenthen.reading.times.forms import TimeForm, read_times
 from whenthen.reading.times.numbers import number_format, role_in_day
-from whenthen.reading.times.spellings import is_clock, is_date, month_number
+from whenthen.reading.times.spellings import ZONES, is_clock, is_date, is_hours, month_number
 
 HEAD = 400
 _MOST = {"year": 2500, "month": 12, "day": 31, "yearday": 366, "minute": 59, "second": 60}
@@ -33,7 +33,8 @@ def shape_of(cells: pl.Series) -> str | None:
     for shape, test in (("number", is_number), ("clock", is_clock), ("date", is_date)):
         if 2 * sum(map(test, sample)) > len(sample):
             return shape
-    return None
+    hours = names_time(cells.name) or plays(cells.name, "hour") or cells.n_unique() > 20
+    return "clock" if sample and all(map(is_hours, sample)) and hours else None
 
 
 def find_columns(
@@ -58,6 +59,17 @@ def find_columns(
         return form
     rest = [name for name in numeric if name not in form.columns]
     return _with_time_of_day(frame, form, clocks, rest, named=named)
+
+
+def zone_column(frame: pl.DataFrame, form: TimeForm, shapes: dict[str, str | None]) -> str | None:
+    """The column right after the time, if it holds only zones' names, such as EST and EDT."""
+    after = max(map(frame.columns.index, form.columns)) + 1
+    for cells in frame[:, after : after + 1]:
+        if cells.dtype == pl.String and cells.name in shapes and str(cells[0]).lower() in ZONES:
+            named = cells.str.to_lowercase()
+            if named.is_in(list(ZONES)).all() and named.n_unique() <= 2:
+                return cells.name
+    return None
 
 
 def looks_like_lost_time(cells: pl.Series) -> bool:
@@ -87,7 +99,7 @@ def _merit(cells: pl.Series) -> float:
 
 
 def _could_refine(name: str) -> bool:
-    return names_time(name) or plays(name, "hour")
+    return names_time(name) or plays(name, "hour") or plays(name, "clock")
 
 
 def _values(cells: pl.Series) -> Floats:

@@ -26,7 +26,7 @@ class TimeForm(msgspec.Struct, frozen=True):
 
     The date is one column ("date"), or "year" with "month" and "day" or with "yearday". Added to
     it may be a "clock" in text, or numbers: "hour", "minute", "second", "hhmm", "hhmmss", "hh.mm"
-    or "dayshare". `format` is an order such as "dmy", a strptime format, a unit counted from 1970,
+    or "dayshare"; and the name of its "zone". `format` is an order such as "dmy", a strptime format, a unit counted from 1970,
     "excel", or "steps" for a count with no unit (a step is then read as a second).
     """
 
@@ -57,6 +57,8 @@ def read_times(frame: pl.DataFrame, form: TimeForm) -> Stamps:
         if role == "clock":
             clock = _clock(cells)
             wall, offsets = wall + clock.wall, offsets if clock.offsets is None else clock.offsets
+        elif role == "zone":
+            offsets = stamps.named_offsets(cells.cast(pl.String).str.to_lowercase())
         elif role not in ("date", "year", "month", "day", "yearday"):
             wall = wall + _rounded(_seconds(to_numbers(cells), role) * SECOND, 1000)
     low, high = wall.min(), wall.max()
@@ -81,7 +83,9 @@ def _date(parts: Mapping[str, pl.Series], written: str, rows: int) -> Stamps:
             _whole(parts[role]) if role in parts else ones
             for role in ("year", "month", "day", "yearday")
         )
-        days = stamps.days_of(year, month, day) + yearday.clip(0, 400) - 1
+        days = stamps.days_of(year, month, day) + (
+            0 if "day" in parts else yearday.clip(0, 400) - 1
+        )
         return Stamps(days * (DAY * SECOND))
     if "date" not in parts:
         return Stamps(pl.Series(np.zeros(rows, np.int64)))

@@ -4,6 +4,7 @@ import numpy as np
 
 from whenthen.arrays import Integers
 
+STEADY = 0.6  # With this share of gaps on time, a series has a step. Chance gives a fifth.
 _JITTER = 0.25  # A gap within this share of the usual one is on time.
 
 
@@ -32,3 +33,8 @@ def share_on_time(times: Integers) -> float:
     """The share of the gaps that lie near the usual one; 1 if there are none."""
     gaps, usual = positive_gaps(times), usual_gap(times)
     return float(np.mean(np.abs(gaps - usual) <= _JITTER * usual)) if len(gaps) else 1.0
+
+
+def has_step(times: Integers) -> bool:
+    """Whether a series keeps a step while it runs, however often it pauses."""
+    return len(times) > 3 and share_on_time(times) >= STEADY

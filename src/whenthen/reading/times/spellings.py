@@ -29,12 +29,42 @@ _MONTHS = {
     for name in names.split()
 } | {"juin": 6, "juil": 7}
 _NAME = f"(?:{'|'.join(_MONTHS)})[a-zéû]{{0,7}}"
+_HOURS_EAST = {
+    0: "gmt utc wet",
+    1: "bst west cet mez met ist",
+    2: "cest mesz mest eet sast",
+    3: "eest msk",
+    8: "awst hkt sgt",
+    9: "jst kst",
+    9.5: "acst",
+    10: "aest",
+    10.5: "acdt",
+    11: "aedt",
+    12: "nzst",
+    13: "nzdt",
+    -2.5: "ndt",
+    -3: "adt",
+    -3.5: "nst",
+    -4: "ast edt",
+    -5: "est cdt",
+    -6: "cst mdt",
+    -7: "mst pdt",
+    -8: "pst akdt",
+    -9: "akst",
+    -10: "hst",
+}
+ZONES = {name: int(3600 * east) for east, names in _HOURS_EAST.items() for name in names.split()}
+"""Seconds east of UTC, by a zone's short name."""
+SHARED_ZONES = {"cst": "cdt", "ist": "gmt", "ast": "adt"}
+"""Names that China, India or Arabia also use. Each is known only beside the other season's."""
 CLOCK = (
-    r"(?P<hour>[0-9]{1,2})(?:[:.h](?P<minute>[0-9]{2})(?:[:.](?P<second>[0-9]{2})"
+    r"(?P<hour>[0-9]{1,2})(?:[:.h](?P<minute>[0-9]{1,2})(?:[:.](?P<second>[0-9]{1,2})"
     r"(?:[.,:](?P<fraction>[0-9]{1,9}))?)?)? ?(?P<half>[ap]\.? ?m\.?|[ap]\b)?"
     r" ?(?P<zone>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<east>[0-9]{1,2}):?(?P<east_minutes>[0-9]{2})?)?"
-    r"(?: ?(?:[a-z]{1,3}[sde]t|[\[(][a-z_/ ]+[\])]))?"
+    rf"(?: ?[\[(]?(?P<name>[a-z]{{1,3}}[sde]t|{'|'.join(ZONES)})[\])]?"
+    r"| ?[\[(][a-z_/ ]+[\])]| [-+][0-9]{2,4})?(?: m=[-+][0-9.]+)?"
 )
+HOURS = r"^([01]?[0-9]|2[0-3])(?: ?[-\u2013] ?)([01]?[0-9]|2[0-4])$"
 # A database gives a time of day as one on its day zero, at the end of 1899.
 DAY_ZERO = r"^(?:1899-12-3[01][t ]|[0-9./]{6}1899 )"
 UNTIL = r" ?[-\u2013] ?([0-9]{1,2}:[0-9:]+)$"
@@ -51,7 +81,7 @@ REWRITES = (
     (r"^([0-9]{4}) ?[年년] ?([0-9]+) ?[月월] ?([0-9]+) ?[日일] ?", r"\1-\2-\3 "),
     (r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:$|[t_ :-]|([0-9]{2}))", r"\1-\2-\3 \4"),
     (r"^([0-9]{4}-[0-9]{2}-[0-9]{2}[t_ :-]+[0-9]{2})[-_]?([0-9]{2})[-_]?([0-9]{2})", r"\1:\2:\3"),
-    (r"^([0-9]{4}-[0-9]{2}-[0-9]{2}[t_ :-]+[0-9]{2})([0-9]{2})($|z)", r"\1:\2\3"),
+    (r"^([0-9]{4}-[0-9]{2}-[0-9]{2}[t_ :-]+[0-9]{2})([0-9]{2})($|[-+ z])", r"\1:\2\3"),
     (r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4}):?", r"\1 \2 \3 "),
     (r"([-/][0-9]{4}):", r"\1 "),
     (r"^(.{8,}) - [0-9]{1,4}[-/.][0-9].*$", r"\1"),
@@ -114,8 +144,16 @@ def is_clock(cell: str) -> bool:
         return False
     cell = re.sub(f"{DAY_ZERO}|{UNTIL}", "", cell.lower())
     if match := re.fullmatch(CLOCK, cell):
-        return bool(match["second"] or "m" in (match["half"] or "") or ":" in cell)
+        padded = match["second"] and len(match["minute"] + match["second"]) == 4  # Unlike 1.2.3.
+        colon = ":" in cell and (match["second"] or len(match["minute"] or "") != 1)  # Unlike 2:1.
+        return bool(padded or colon or "m" in (match["half"] or ""))
     return bool(re.match(ELAPSED, cell))
+
+
+def is_hours(cell: str) -> bool:
+    """Whether a cell is one hour of a day, such as `00 - 01`."""
+    match = re.fullmatch(HOURS, cell)
+    return match is not None and (int(match[2]) - int(match[1])) % 24 == 1
 
 
 def month_number(name: str) -> int | None:

@@ -10,9 +10,12 @@ from whenthen.reading.times.spellings import (
     CLOCK,
     DAY_ZERO,
     ELAPSED,
+    HOURS,
     REWRITES,
+    SHARED_ZONES,
     STAMP,
     UNTIL,
+    ZONES,
     month_number,
     plain_formats,
 )
@@ -40,7 +43,9 @@ def from_native(times: pl.Series) -> Stamps:
 def from_format(cells: pl.Series, pattern: str) -> Stamps:
     """The stamps of text in a strptime format."""
     text = cells.str.strip_chars()
-    pattern = pattern.replace(".%f", "%.f")
+    if ",%f" in pattern:  # Polars reads a fraction only after a point.
+        text = text.str.replace("([0-9]:[0-9]{1,2}),([0-9])", "${1}.${2}")
+    pattern = re.sub("[.,]%f", "%.f", pattern)
     if not re.search("%-?[MRTXcsr+]", pattern) and re.search("%-?[HI]", pattern):
         text, pattern = text + " 00", pattern + " %M"  # Polars takes no hour without its minute.
     try:
@@ -54,7 +59,11 @@ def from_format(cells: pl.Series, pattern: str) -> Stamps:
             )
             offsets = zones.select(_offset().fill_null(0)).to_series()
             return Stamps(utc.to_physical() + offsets * SECOND, offsets)
-        return from_native(text.str.to_datetime(pattern, time_unit="us", strict=False))
+        wall = from_native(text.str.to_datetime(pattern, time_unit="us", strict=False)).wall
+        if "%Z" not in pattern:
+            return Stamps(wall)
+        names = text.str.to_lowercase().str.extract(rf"\b({'|'.join(ZONES)})\b")
+        return Stamps(wall, named_offsets(names))
     except (pl.exceptions.PolarsError, ValueError) as error:
         reason = str(error).partition("\n")[0]
         raise WhenThenError(f"--time-format {pattern!r} cannot be used: {reason}") from None
@@ -94,6 +103,7 @@ def from_text(cells: pl.Series, order: str) -> Stamps:
 def from_clock(cells: pl.Series) -> Stamps:
     """The stamps of times of day, or of time since the start, from the first day of 1970."""
     text = cells.str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
+    text = text.str.replace(HOURS, "${1}:00")
     if text.str.extract(UNTIL).head(500).n_unique() > 3:  # Ends of intervals, not a zone's offsets.
         text = text.str.replace(UNTIL, "")
     fields = _fields(text.str.replace(DAY_ZERO, ""), f"^{CLOCK}$")
@@ -105,6 +115,19 @@ def from_clock(cells: pl.Series) -> Stamps:
             start = (days.fill_null(0) * 24 + hours.fill_null(0)) * (3600 * SECOND)
             return _stamps(within_hour, _whole("hour") * 0 + start)
     return _stamps(fields, _whole("hour") * 0)
+
+
+def named_offsets(names: pl.Series) -> pl.Series | None:
+    """The offsets that zones' short names, in lower case, stand for; None if they tell nothing."""
+    seen = set(names.drop_nulls().unique())
+    known = {n: ZONES[n] for n in seen if n in ZONES and SHARED_ZONES.get(n, n) in seen}
+    if not known:
+        return None
+    return _filled(names.replace_strict(known, default=None, return_dtype=pl.Int64))
+
+
+def _filled(offsets: pl.Series) -> pl.Series:
+    return offsets.fill_null(strategy="forward").fill_null(strategy="backward")
 
 
 def days_of(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
@@ -157,8 +180,7 @@ def _stamps(fields: pl.DataFrame, midnight: pl.Expr) -> Stamps:
     wall = pl.when((hour <= 24) & (minute < 60) & (second <= 60)).then(midnight + since)
     both = fields.select(wall=wall, offset=_offset().cast(pl.Int64))
     offsets = both["offset"]
-    if not offsets.count():
-        return Stamps(both["wall"])
-    return Stamps(
-        both["wall"], offsets.fill_null(strategy="forward").fill_null(strategy="backward")
-    )
+    if fields["sign"].count():
+        return Stamps(both["wall"], _filled(offsets) if offsets.count() else None)
+    names = fields["name"].fill_null(fields["zone"].replace("z", "utc"))
+    return Stamps(both["wall"], named_offsets(names))

@@ -5,6 +5,7 @@ import polars as pl
 
 from whenthen.arrays import Flags, Integers
 from whenthen.errors import WhenThenError
+from whenthen.reading.times.gaps import usual_gap
 from whenthen.reading.times.stamps import from_native
 from whenthen.rules.durations import SECOND
 
@@ -64,7 +65,8 @@ def elapsed_time(wall: Integers, keys: Integers | None = None) -> tuple[Integers
     for hour in hours[lone & _may_change(hours)]:
         rows = np.flatnonzero(wall // HOUR == hour)
         again = _second_pass(wall, rows, keys)
-        if len(rows) <= 3 * len(again) <= 2 * len(rows):
+        unfinished = len(again) > 0 and rows[-1] == len(wall) - 1 and _went_back_an_hour(wall[rows])
+        if unfinished or len(rows) <= 3 * len(again) <= 2 * len(rows):
             elapsed[again] += HOUR
             elapsed[wall >= (hour + 1) * HOUR] += HOUR
             changes.append(hour)
@@ -78,6 +80,19 @@ def elapsed_time(wall: Integers, keys: Integers | None = None) -> tuple[Integers
             if _may_change(skipped)[0] and 15 < weeks < 37:
                 elapsed[wall > times[row]] -= HOUR
     return elapsed, len(changes)
+
+
+def exists(wall: Integers, zone: str) -> Flags:
+    """Which local times a zone's clocks did not skip."""
+    in_zone(wall[:1], np.zeros(len(wall[:1]), np.int64), zone)  # It refuses an unknown zone.
+    naive = pl.Series(wall).cast(pl.Datetime("us"))
+    zoned = naive.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    return zoned.is_not_null().to_numpy()
+
+
+def _went_back_an_hour(wall: Integers) -> bool:
+    """Whether times within one hour fall from its end to its start."""
+    return bool(np.diff(wall).min() < min(0, 1.5 * usual_gap(wall) - HOUR))
 
 
 def _by_key(rows: Integers, keys: Integers | None) -> list[Integers]:

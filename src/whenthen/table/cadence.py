@@ -1,0 +1,162 @@
+"""Deciding from a log's times and blanks how it was written, and so how its rows are spaced."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace as amend
+
+from whenthen.arrays import Integers
+from whenthen.reading.times.gaps import has_step, positive_gaps, share_on_time, usual_gap
+from whenthen.rules.durations import DAY, SECOND, format_seconds
+from whenthen.table.entities import LongForm
+from whenthen.table.event_logs import EventLog, event_step
+from whenthen.table.grid import check_step, most_rows, nearest_round_step, stretches
+from whenthen.table.holding import Channel, is_sampled, is_uneven, longest_silence, present
+from whenthen.table.marks import are_marks, is_text, lists_items, repeats_a_mark
+from whenthen.table.order import Timed
+from whenthen.table.rounds import find_rounds, row_labels
+from whenthen.table.spacing import Mark, Spacing, channels_of
+
+_JUDGED = 20_000  # Rows enough to tell whether devices take turns.
+_ROWS_A_READING = 20  # A step that we choose makes no more rows than this of each that was read.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Known:
+    """What the user or the rules have settled.
+
+    `marks` are columns of marks, and `plain` ones are none. `items` hold lists such as `a, b`.
+    """
+
+    step: str | None = None
+    marks: dict[str, Mark] = field(default_factory=dict)
+    plain: Collection[str] = ()
+    items: Collection[str] = ()
+
+
+def choose_spacing(
+    timed: Timed, long: LongForm | None, events: EventLog | None, known: Known
+) -> Spacing:
+    """The spacing of a long table, of an event log, or else of a wide table."""
+    if events is not None:
+        marks = {n: _mark(timed.frame[n], known) for n in events.what if n in timed.frame}
+        marks = {name: "item" if mark == "number" else mark for name, mark in marks.items()}
+        if known.step is not None:
+            check_step(known.step, timed.elapsed, within=False)
+        return Spacing(known.step or event_step(timed, events), marks=marks, events=events)
+    if known.step is not None:
+        check_step(known.step, timed.elapsed, within=True)
+    return _of_wide(timed, known) if long is None else _of_long(timed, long, known)
+
+
+def find_marks(frame: pl.DataFrame, times: Integers, known: Known) -> dict[str, Mark]:
+    """The columns of a wide table that are blank unless something happened."""
+    return {
+        cells.name: _mark(cells, known)
+        for cells in frame
+        if cells.name in known.marks
+        or (cells.name not in (*known.plain, *known.items) and are_marks(cells, times))
+    }
+
+
+def _mark(cells: pl.Series, known: Known) -> Mark:
+    if cells.name in known.marks:
+        return known.marks[cells.name]
+    if cells.name in known.items or cells.dtype.is_nested():
+        return "items"
+    if not is_text(cells) or set(cells.drop_nulls().cast(pl.String).str.to_lowercase()) == {"true"}:
+        return "number"
+    return "items" if lists_items(cells) else "item"
+
+
+def _of_wide(timed: Timed, known: Known) -> Spacing:
+    spacing = Spacing(known.step, marks=find_marks(timed.frame, timed.elapsed, known))
+    if known.step is None:
+        return _of_devices(timed, spacing, known)
+    if is_uneven(timed.elapsed):
+        return amend(spacing, silence=longest_silence(timed.elapsed, []))
+    reach = dict.fromkeys(timed.frame.columns, usual_gap(timed.elapsed))
+    return amend(spacing, reach=reach, silence=longest_silence(timed.elapsed, [timed.elapsed]))
+
+
+def _of_devices(timed: Timed, spacing: Spacing, known: Known) -> Spacing:
+    """Where no column fills every row, each device writes its own: in rounds, or on change."""
+    head = Timed(timed.frame.head(_JUDGED), timed.wall[:_JUDGED], None, timed.elapsed[:_JUDGED])
+    labels = row_labels(head.frame)
+    if labels is None:
+        return spacing
+    partial = [s for s in head.frame if s.has_nulls() and s.count() and s.name not in spacing.marks]
+    steady = {c.values.name: c.times for c in present(partial, head.elapsed) if has_step(c.times)}
+    if len(steady) > 1 and (rounds := find_rounds(steady)):
+        return amend(spacing, rounds=rounds, labels=labels)
+    if len(partial) < 2 or len(head.wall) < 30 or has_step(head.elapsed):
+        return spacing
+    blanks = pl.DataFrame([cells.is_not_null() for cells in partial])
+    if np.mean(blanks.sum_horizontal().to_numpy() <= max(1, blanks.width // 3)) < 0.8:
+        return spacing
+    channels = present(timed.frame.drop(labels), timed.elapsed)
+    return amend(_of_channels(timed, channels, None, known), labels=labels)
+
+
+def _of_long(timed: Timed, long: LongForm, known: Known) -> Spacing:
+    channels = channels_of(timed, long)
+    if known.step is None and _keep_one_clock(timed.elapsed, channels):
+        return _on_one_clock(timed, channels, known)
+    if known.step is None and all(is_sampled(c, shared_clock=False) for c in channels):
+        rounds = find_rounds({channel.values.name: channel.times for channel in channels})
+        if rounds is not None and 4 * rounds.early >= rounds.step:  # They report close together.
+            beats = next(c.times for c in channels if c.values.name == rounds.leader)
+            timed = rounds.aligned(timed, beats)
+            return amend(_on_one_clock(timed, channels_of(timed, long), known), rounds=rounds)
+    return _of_channels(timed, channels, known.step, known)
+
+
+def _keep_one_clock(elapsed: Integers, channels: list[Channel]) -> bool:
+    """Whether the times at which any entity reports are a step's, or are shared by most."""
+    gaps, shared = positive_gaps(elapsed), usual_gap(elapsed)
+    readings = sum(len(channel.times) for channel in channels)
+    if readings >= 0.8 * len(channels) * (len(gaps) + 1) and len(elapsed) > len(gaps) + 1:
+        return True
+    steady = share_on_time(elapsed) >= 0.98 and shared >= 0.75 * _quickest(channels, shared)
+    return steady or not (gaps % (DAY * SECOND)).any()
+
+
+def _quickest(channels: list[Channel], otherwise: int) -> int:
+    return min((gap for c in channels if (gap := usual_gap(c.times))), default=otherwise)
+
+
+def _on_one_clock(timed: Timed, channels: list[Channel], known: Known) -> Spacing:
+    """A sampled entity with no row at a time is missing there, unless it is a slower one."""
+    shared = usual_gap(timed.elapsed)
+    steps = {
+        c.values.name: usual_gap(c.times) for c in channels if is_sampled(c, shared_clock=True)
+    }
+    reach = {name: step if 2 * step > 3 * shared else 0 for name, step in steps.items()}
+    return Spacing(reach=reach, marks=_marks_among(channels, steps, known))
+
+
+def _of_channels(timed: Timed, channels: list[Channel], step: str | None, known: Known) -> Spacing:
+    """Values held on a grid: the given one, or a round one near the busiest channel's step."""
+    shared = step is not None and _keep_one_clock(timed.elapsed, channels)
+    sampled = {c.values.name: c.times for c in channels if is_sampled(c, shared_clock=shared)}
+    silence = longest_silence(timed.elapsed, sampled.values())
+    if step is None:
+        firsts, lasts = stretches(timed.elapsed, silence)
+        rows = min(max(_ROWS_A_READING * len(timed.wall), 1000), most_rows(len(channels)) // 2)
+        gap = _quickest(channels, usual_gap(timed.elapsed)) / SECOND
+        step = format_seconds(nearest_round_step(gap, (lasts - firsts).sum() / SECOND / rows))
+    reach = {name: usual_gap(times) for name, times in sampled.items()}
+    return Spacing(step, silence, reach, _marks_among(channels, sampled, known))
+
+
+def _marks_among(
+    channels: list[Channel], sampled: Collection[str], known: Known
+) -> dict[str, Mark]:
+    return {
+        name: _mark(channel.values, known)
+        for channel in channels
+        if (name := channel.values.name) in known.marks
+        or (name not in (*sampled, *known.plain, *known.items) and repeats_a_mark(channel.values))
+    }

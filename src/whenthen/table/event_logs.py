@@ -1,0 +1,114 @@
+"""Event logs: a time, what happened, and perhaps to which unit."""
+
+from collections.abc import Collection
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from whenthen.arrays import Integers
+from whenthen.reading import names
+from whenthen.reading.cells.values import to_labels
+from whenthen.reading.names import EVENT_WORDS, mentions, words_of
+from whenthen.reading.times.columns import shape_of
+from whenthen.reading.times.gaps import has_step, positive_gaps
+from whenthen.rules.durations import DAY, SECOND, format_seconds
+from whenthen.table.grid import most_rows
+from whenthen.table.marks import is_code, is_text
+from whenthen.table.order import Timed
+from whenthen.table.usable import counts_rows
+
+_STEPS = (0.001, 0.01, 0.1, 1, 5, 60, 300, 3600, DAY)  # Each divides the delays that people name.
+_CLOSE = 0.2  # All but this share of successive events should lie two steps apart or more,
+_ROWS_AN_EVENT, _ROWS_ANYWAY = 300, 20_000  # unless that makes more rows than both of these.
+
+
+class EventLog(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The columns that say `what` happened, and the one that says to which `unit`."""
+
+    what: list[str]
+    unit: str | None = None
+
+    def column(self, unit: str, name: str) -> str:
+        """What one unit's part of a column is called."""
+        return f"{unit} {name}" if words_of(unit) else f"{self.unit} {unit} {name}"
+
+
+def find_event_log(timed: Timed, compared: Collection[str]) -> EventLog | None:
+    """Whether the rows are events: they come unevenly or several at a time, and measure nothing.
+
+    `compared` are the columns that rules read as a state, with `=`.
+    """
+    frame = timed.frame
+    named = [s.name for s in frame if mentions(s.name, EVENT_WORDS) and _says_what(s)]
+    if not named and any(mentions(name, names.STATE_WORDS) for name in frame.columns):
+        return None
+    if not named and any(s.dtype.is_float() and not names_unit(s.name) for s in frame):
+        return None
+    units = [name for name in frame.columns if names_unit(name) and name not in named]
+    unit = next((name for name in units if 1 < frame[name].n_unique() <= len(frame) / 2), None)
+    what = named + [
+        s.name for s in frame if s.name not in (*named, *units) and s.count() and is_text(s)
+    ]
+    if not what or any(
+        _measures(s, excused=bool(named)) for s in frame if s.name not in (*what, *units)
+    ):
+        return None
+    times = pl.DataFrame({"time": timed.elapsed, "unit": frame[unit] if unit else 0})
+    clashes = times.with_columns(what=frame[what].hash_rows()).n_unique() > times.n_unique()
+    distinct = np.unique(timed.elapsed)
+    if has_step(distinct) and not clashes:
+        # Where every unit reports at every step, the rows are samples of a state.
+        sampled = 2 * times.n_unique() > len(distinct) * times["unit"].n_unique()
+        return None if sampled else EventLog(what, unit)
+    if named:
+        return EventLog(what, unit)
+    if not clashes:
+        return EventLog(what, unit) if len(frame) > 3 and not {*compared} & {*what} else None
+    keyed = len(what) > 1 and any(_is_key(frame[name], timed.elapsed) for name in what)
+    return None if keyed and has_step(distinct) else EventLog(what, unit)
+
+
+def names_unit(name: str) -> bool:
+    """Whether a name is one such as "machine" or "unit id"."""
+    words = {word.removesuffix("id") for word in words_of(name)} - {"", "name", "no", "number"}
+    return bool(words) and words <= names.OWNER_WORDS
+
+
+def _says_what(cells: pl.Series) -> bool:
+    if 2 * cells.count() <= len(cells):
+        return False
+    if is_code(cells):  # Unless it is a flag, a tally or the event's own number.
+        values = to_labels(cells, ()).unique()
+        return "0" not in values and not counts_rows(cells) and len(values) < max(4, len(cells) / 2)
+    return is_text(cells)
+
+
+def _measures(cells: pl.Series, *, excused: bool) -> bool:
+    """Whether a column holds readings. If `excused`, a number that describes an event is none."""
+    if cells.dtype.is_nested() or cells.dtype == pl.Boolean:
+        return True
+    if not cells.count() or shape_of(cells) != "number" or counts_rows(cells):
+        return False
+    return not (excused and mentions(cells.name, names.DETAIL_WORDS))
+
+
+def _is_key(cells: pl.Series, elapsed: Integers) -> bool:
+    return pl.DataFrame({"key": cells, "time": elapsed}).n_unique() == len(cells)
+
+
+def event_step(timed: Timed, log: EventLog) -> str:
+    """A round step that keeps most of a unit's events apart, and is no finer than the stamps."""
+    rows = pl.DataFrame({"time": timed.elapsed, "unit": timed.frame[log.unit] if log.unit else 0})
+    units = rows.partition_by("unit")
+    gaps = np.concatenate([positive_gaps(own["time"].to_numpy()) for own in units])
+    close = float(np.quantile(gaps, _CLOSE, method="lower")) / SECOND if len(gaps) else np.inf
+    most = min(
+        max(_ROWS_AN_EVENT * len(rows) // len(units), _ROWS_ANYWAY),
+        most_rows(len(units) * timed.frame.width) // 4,
+    )
+    least = (timed.elapsed[-1] - timed.elapsed[0]) / SECOND / most
+    apart = [step for step in _STEPS if 2 * step <= close]
+    exact = [step for step in _STEPS if not (timed.wall % round(step * SECOND)).any()]
+    fitting = [step for step in _STEPS if step >= least] or [DAY * np.ceil(least / DAY)]
+    return format_seconds(max(*apart, *exact, fitting[0], 0))

@@ -1,0 +1,100 @@
+"""Columns that are blank unless something happened. There a blank is an observation."""
+
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from whenthen.arrays import Integers
+from whenthen.reading.cells.values import to_baskets, to_labels, to_numbers
+from whenthen.reading.names import EVENT_WORDS, mentions
+from whenthen.reading.times.columns import shape_of
+from whenthen.reading.times.gaps import share_on_time, usual_gap
+
+BASKET = pl.List(pl.String)
+_FEW = 0.25  # Marks fill no more of the rows; above it, blanks are more likely lost readings.
+_SCHEDULED = 0.8  # With this share of gaps on time, values are a slower sensor's samples.
+
+
+def is_text(cells: pl.Series) -> bool:
+    """Whether a column holds words, and not numbers or times."""
+    return cells.dtype in (pl.String, pl.Categorical, pl.Enum) and shape_of(cells) is None
+
+
+def is_code(cells: pl.Series) -> bool:
+    """Whether a column's name says that its whole numbers stand for events."""
+    if not mentions(cells.name, EVENT_WORDS) or shape_of(cells) != "number":
+        return False
+    return not (to_numbers(cells) % 1).sum()
+
+
+def are_marks(cells: pl.Series, times: Integers) -> bool:
+    """Whether a column of a wide table is blank but for marks. `times` are those of its rows."""
+    named = mentions(cells.name, EVENT_WORDS)
+    if cells.dtype.is_nested() or (cells.dtype != pl.String and not cells.has_nulls()):
+        return False
+    if not cells.has_nulls() and len(set(cells.head(50)) - {"", " "}) > 25:
+        return False  # Spares a column of readings the work below.
+    if cells.dtype.is_numeric() and not named and cells.min() != cells.max():
+        return False
+    labels = to_labels(cells, ())
+    rows = np.flatnonzero(labels.is_not_null())
+    alike = labels.n_unique() == 2
+    if not 0 < len(rows) <= len(cells) * (0.5 if named or alike else _FEW):
+        return False
+    if is_text(cells):
+        if alike or named:
+            return named or not _is_one_run(rows)
+        slower = len(rows) > 5 and share_on_time(times[rows]) >= _SCHEDULED
+        return not _is_one_run(rows) and not (slower and usual_gap(rows) > 1)
+    if alike and labels[int(rows[0])].lower() in ("1", "1.0", "true"):
+        return named or not _is_one_run(rows)
+    return is_code(cells) and labels.n_unique() <= 1 + max(5, len(rows) // 3) and "0" not in labels
+
+
+def repeats_a_mark(values: pl.Series) -> bool:
+    """Whether an entity that reports at no step only ever says one word, such as "tripped"."""
+    return len(values) > 2 and values.n_unique() == 1 and values.count() > 0 and is_text(values)
+
+
+def _is_one_run(rows: Integers) -> bool:
+    """Whether the values stand together, as those of a sensor that was fitted for a while."""
+    return len(rows) > 20 and rows[-1] - rows[0] < 1.5 * len(rows)
+
+
+def as_baskets(cells: pl.Series, missing: Collection[str], *, split: bool) -> pl.Series:
+    """Each cell as a basket of one item, or none. With `split`, `a, b` is two.
+
+    >>> as_baskets(pl.Series(["door open", None]), (), split=False).to_list()
+    [['door open'], []]
+    """
+    if cells.dtype.is_nested():
+        return to_baskets(cells, (), spaced=False).fill_null([])
+    labels = to_labels(cells, missing)
+    if split:
+        return to_baskets(labels, (), spaced=False)
+    return labels.reshape((-1, 1)).arr.to_list().list.drop_nulls()
+
+
+def lists_items(cells: pl.Series) -> bool:
+    """Whether cells such as `a, b` list several marks, as shown by those occurring apart too."""
+    if cells.dtype != pl.String:
+        return False
+    distinct = to_labels(cells, ()).drop_nulls().unique()
+    baskets = to_baskets(distinct, (), spaced=False)
+    several = baskets.filter(baskets.list.len() > 1).explode()
+    return 2 * several.is_in(distinct.implode()).sum() > len(several)
+
+
+def gathered(baskets: pl.Series, rows: Integers, length: int) -> pl.Series:
+    """`length` baskets, each with the items of all the `baskets` whose row it is."""
+    items = pl.DataFrame({"item": baskets, "row": rows}).explode("item").drop_nulls()
+    filled = items.group_by("row").agg(pl.col("item").unique(maintain_order=True))
+    places = np.zeros(length, np.int64)
+    places[filled["row"].to_numpy()] = np.arange(1, len(filled) + 1)
+    return pl.concat([pl.Series([[]], dtype=BASKET), filled["item"]])[places].alias(baskets.name)
+
+
+def unmarked_as_zero(values: pl.Series) -> pl.Series:
+    """A typed column of marks that are numbers or truths, with 0 or false where there is none."""
+    return values if values.dtype.is_nested() else values.fill_null(strategy="zero")
