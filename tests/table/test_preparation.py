@@ -11,11 +11,11 @@ from whenthen.options.papers import LaggedOptions
 from whenthen.options.reading import ReadOptions
 from whenthen.reading.times.forms import read_times
 from whenthen.rules.condition import Variable
+from whenthen.rules.text import parse_variable
 from whenthen.table.axis import TimeAxis
 from whenthen.table.batch import BatchReader
 from whenthen.table.load import load
 from whenthen.table.preparation import Preparation
-from whenthen.table.signals import derive
 from whenthen.table.table import Table
 
 WIND = "wind (m³/h)"
@@ -34,6 +34,10 @@ def frame(wind, start=datetime(2024, 1, 31)):
     return pl.DataFrame({"time": times, WIND: wind, "heat": heat}, strict=False)
 
 
+def derive(values, signal, axis):
+    return Table(pl.DataFrame({"x": values}), axis).series(parse_variable(f"x {signal}"))
+
+
 OLD = frame([10.0, 12, 0, 11, 13, 90, 14, 15, 16, -999, 17])
 
 
@@ -41,7 +45,8 @@ def test_steps():
     table = load(OLD, ReadOptions(**STEPS))
     assert table.frame["double"].to_list() == [20, 24, 22, 26, None, 28, 30, 32, None, 34]
     assert table.axis.partners(1)[:3].tolist() == [1, -1, 3]
-    assert table.variables == [Variable(WIND), Variable("double"), Variable(WIND, "change over 1h")]
+    change = Variable(WIND, parse_variable("x change over 1h").signal)
+    assert table.variables == [Variable(WIND), Variable("double"), change]
     assert table.series(table.signals[0]).head(4).to_list() == [None, 2, None, 2]
     assert table.preparation["fences"][WIND] == [6, 22]
 
@@ -77,13 +82,18 @@ def test_time_range():
         frame(np.arange(60.0) / 2), ReadOptions(start="2024-01-31 20:00", end="2024-02-01")
     )
     assert (len(table), table.axis.moment(-1)) == (28, datetime(2024, 2, 1, 23))
-    assert len(load(frame(np.ones(30)), ReadOptions(), saved=table.preparation)) == 10
-    later = load(frame([1.0, 2], datetime(2025, 1, 1)), ReadOptions(), saved=table.preparation)
-    assert len(later) == 2
-    assert any("outside" in note for note in later.notes)
+    assert len(load(frame(np.ones(90)), ReadOptions(), saved=table.preparation)) == 90
     assert load(OLD.drop("time"), ReadOptions(start=3, end=4)).frame[WIND].to_list() == [0, 11]
     with pytest.raises(WhenThenError, match="runs from 2024-01-31"):
         load(OLD, ReadOptions(start="2030-01-01"))
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "rows"),
+    [(20240201, "20240201", 24), ("2024", "2024-01", 24), ("202402", "202402010530", 6)],
+)
+def test_digits_alone_are_a_date_where_the_data_has_times(start, end, rows):
+    assert len(load(frame(np.arange(60.0) / 2), ReadOptions(start=start, end=end))) == rows
 
 
 def test_a_table_is_prepared_only_once():

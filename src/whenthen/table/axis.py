@@ -228,7 +228,7 @@ def _months(wall: Integers) -> Integers:
 def _trading_days(wall: Integers) -> Integers:
     """Row numbers, for a holiday is no gap. A hole of over a week counts five days in seven."""
     days = np.diff(wall // (DAY * SECOND), prepend=wall[:1] // (DAY * SECOND))
-    return np.cumsum(np.where(days > 7, days * 5 // 7, 1)) - 1
+    return np.asarray(np.cumsum(np.where(days > 7, days * 5 // 7, 1)) - 1)
 
 
 def _keeps_day_of_month(wall: Integers, days: float, stride: int) -> bool:

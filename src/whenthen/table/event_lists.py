@@ -127,7 +127,7 @@ def _plain(names: pl.Series) -> pl.Series:
 
 def _unit_column(labels: Mapping[str, pl.Series], unit: Membership) -> str | None:
     """The column with the name of `--by`, or a name such as "machine", or the units' names."""
-    if unit.by in labels and not is_unnamed(unit.by):
+    if unit.by and unit.by in labels and not is_unnamed(unit.by):
         return unit.by
     names = _plain(pl.Series(list(unit.names), dtype=pl.String)).implode()
     found = {name: _plain(cells).is_in(names).sum() / len(cells) for name, cells in labels.items()}

@@ -2,7 +2,7 @@
 change until it changes. Neither outlasts an outage, when the whole log falls silent."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -93,7 +93,7 @@ def present(columns: Iterable[pl.Series], elapsed: Integers) -> list[Channel]:
     ]
 
 
-def widen(timed, form, step, notes):  # type: ignore[no-untyped-def]
+def widen(timed: Any, form: Any, step: Any, notes: Any) -> Any:
     """Until `watch` calls `on_step`."""
     from whenthen.table.cadence import Known, choose_spacing
     from whenthen.table.spacing import on_step
@@ -102,6 +102,6 @@ def widen(timed, form, step, notes):  # type: ignore[no-untyped-def]
     return on_step(timed, form, spacing), spacing.step
 
 
-def resample(timed, step):  # type: ignore[no-untyped-def]
+def resample(timed: Any, step: Any) -> Any:
     """Until `watch` calls `on_step`."""
-    return widen(timed, None, step, [])[0]  # type: ignore[no-untyped-call]
+    return widen(timed, None, step, [])[0]

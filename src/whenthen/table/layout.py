@@ -26,9 +26,8 @@ from whenthen.table.order import Timed, axis_of, in_order, without_strays
 from whenthen.table.preparation import Preparation
 from whenthen.table.slots import as_series
 from whenthen.table.spacing import Spacing, on_step, rows_in, with_baskets
-from whenthen.table.steps import some_of
 from whenthen.table.table import Origins
-from whenthen.wording import quantity
+from whenthen.wording import quantity, some_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +61,7 @@ def lay_out(frame: pl.DataFrame, reading: Reading, *, trace: bool = False) -> La
     options, earlier, notes = reading.options, reading.earlier, list[str]()
     if not options.time and earlier.options.get("time") == ["none"]:
         options = replace(options, time="none")
-    used = {"time": list(options.time)} if options.time else {}
+    used: dict[str, object] = {"time": list(options.time)} if options.time else {}
     if options.time != ("none",) and not earlier.forms.keys() >= {*frame.columns[-2:]}:
         frame = as_series(frame, notes)
     counted = {name for condition in reading.needs for name in condition.columns}

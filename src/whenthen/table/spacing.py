@@ -153,7 +153,7 @@ def _laid(
 def _placed(channel: Channel, mark: Mark, grid: Integers, missing: Collection[str]) -> pl.Series:
     """Marks, each on the first row at or after it. Of several numbers, the last is kept."""
     rows = np.searchsorted(grid, channel.times)
-    values, rows = channel.values.head(np.searchsorted(rows, len(grid))), rows[rows < len(grid)]
+    values, rows = channel.values.filter(rows < len(grid)), rows[rows < len(grid)]
     if mark != "number":
         return gathered(_marked(values, mark, missing), rows, len(grid))
     return held(Channel(values, rows), np.arange(len(grid)), 0, 0)

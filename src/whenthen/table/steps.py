@@ -1,7 +1,7 @@
 """The preparation of a typed table: computed columns, range, exclusions, outliers and signals."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +18,7 @@ from whenthen.table.extremes import fit_fences, within
 from whenthen.table.table import Table, few_values
 from whenthen.table.usable import CONSTANT, EMPTY, why_unusable
 from whenthen.table.vectors import Vectors
-from whenthen.wording import quantity
+from whenthen.wording import quantity, some_of
 
 DROPPED, NOT_CHOSEN = "dropped", "not chosen"
 Fences = Mapping[str, tuple[float, float]]
@@ -162,11 +162,6 @@ def left_out_notes(ignored: Mapping[str, str]) -> list[str]:
         if why not in (DROPPED, NOT_CHOSEN):
             found.setdefault(why, []).append(name)
     return [f"Left out as {why}: {some_of(left)}." for why, left in found.items()]
-
-
-def some_of(names: Sequence[str]) -> str:
-    """The first few names, and how many more there are."""
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
 def _signals(table: Table, options: ReadOptions, *, lenient: bool) -> tuple[Variable, ...]:

@@ -26,8 +26,9 @@ class TimeForm(msgspec.Struct, frozen=True):
 
     The date is one column ("date"), or "year" with "month" and "day" or with "yearday". Added to
     it may be a "clock" in text, or numbers: "hour", "minute", "second", "hhmm", "hhmmss", "hh.mm"
-    or "dayshare"; and the name of its "zone". `format` is an order such as "dmy", a strptime format, a unit counted from 1970,
-    "excel", or "steps" for a count with no unit (a step is then read as a second).
+    or "dayshare"; and the name of its "zone". `format` is an order such as "dmy", a strptime
+    format, a unit counted from 1970, "excel", or "steps" for a count with no unit (a step is then
+    read as a second).
     """
 
     parts: dict[str, str]
