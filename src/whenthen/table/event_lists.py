@@ -11,7 +11,7 @@ from whenthen.arrays import Integers
 from whenthen.errors import WhenThenError
 from whenthen.options.reading import ReadOptions
 from whenthen.reading.cells.values import to_labels
-from whenthen.reading.formats.header import distinct, is_unnamed
+from whenthen.reading.formats.labels import distinct, is_unnamed
 from whenthen.reading.names import EVENT_WORDS, mentions
 from whenthen.reading.raw import read_raw
 from whenthen.reading.times.forms import TimeForm

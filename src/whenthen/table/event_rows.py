@@ -9,7 +9,7 @@ from whenthen.arrays import Integers
 from whenthen.errors import WhenThenError
 from whenthen.options.reading import ReadOptions
 from whenthen.reading.cells.values import to_numbers
-from whenthen.reading.formats.header import is_unnamed
+from whenthen.reading.formats.labels import is_unnamed
 from whenthen.reading.times.choice import find_time
 from whenthen.reading.times.columns import shape_of
 from whenthen.reading.times.forms import TimeForm

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -81,7 +80,8 @@ def load(
         if "exclude" in fresh:
             wanted["exclude"] = [*record.options.get("exclude", ()), *wanted["exclude"]]
     else:
-        table, record = _read(_raw(data, options, earlier), reading, unit, trace=trace)
+        raw = read_raw(data, options, usual=earlier.guessed | earlier.options)
+        table, record = _read(raw, reading, unit, trace=trace)
         wanted |= record.options
     for name in given.get("compute", ()):
         if name in table.frame and name not in record.options.get("compute", ()):
@@ -111,16 +111,6 @@ def _still_to_do(record: Preparation, wanted: dict[str, Any], given: Collection[
     return [name for name in fresh if name in STEPS]
 
 
-def _raw(data: Data, options: ReadOptions, earlier: Preparation) -> Raw:
-    """The cells. Where a sheet or a code page had to be guessed, the rules' own is tried."""
-    raw = read_raw(data, options)
-    hints = {name: earlier.options[name] for name in raw.guessed if name in earlier.options}
-    if hints and raw is not data and raw.source != "-":
-        with suppress(WhenThenError):
-            return read_raw(data, replace(options, **hints))
-    return raw
-
-
 def _read(
     raw: Raw, reading: Reading, unit: Membership | None, *, trace: bool
 ) -> tuple[Table, Preparation]:
@@ -135,10 +125,11 @@ def _read(
         layout.axis,
         notes=tuple(notes),
         source=raw.source,
+        sources=raw.sources,
         unit=unit.name if unit else None,
         origins=layout.origins,
     )
-    record = amend(layout.record, forms=forms, codes=codes)
+    record = amend(layout.record, forms=forms, codes=codes, guessed=dict(raw.guessed))
     return _with_list(table, record, reading, layout.wall, unit)
 
 

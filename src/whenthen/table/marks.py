@@ -13,6 +13,7 @@ from whenthen.reading.times.gaps import share_on_time, usual_gap
 
 BASKET = pl.List(pl.String)
 _FEW = 0.25  # Marks fill no more of the rows; above it, blanks are more likely lost readings.
+_FEWEST_BLANKS = 10  # Fewer show no habit of leaving the column blank.
 _SCHEDULED = 0.8  # With this share of gaps on time, values are a slower sensor's samples.
 
 
@@ -41,6 +42,8 @@ def are_marks(cells: pl.Series, times: Integers) -> bool:
     rows = np.flatnonzero(labels.is_not_null())
     alike = labels.n_unique() == 2
     if not 0 < len(rows) <= len(cells) * (0.5 if named or alike else _FEW):
+        return False
+    if not named and len(cells) - len(rows) < _FEWEST_BLANKS:
         return False
     if is_text(cells):
         if alike or named:

@@ -27,7 +27,8 @@ _READ_OPTIONS = [field for field in fields(ReadOptions) if field.name not in ("s
 class Preparation(msgspec.Struct, frozen=True, omit_defaults=True):
     """`options` are the read options that were in force. The rest was worked out from the data:
     how the time and each column were written, how the rows were spaced, each column's missing
-    codes, and its fences. `listed` is what became of `--events`; its path is never kept."""
+    codes, and its fences. `guessed` are the file's sheet and encoding, where they had to be.
+    `listed` is what became of `--events`; its path is never kept."""
 
     options: dict[str, Any] = {}
     time: TimeForm | None = None
@@ -35,6 +36,7 @@ class Preparation(msgspec.Struct, frozen=True, omit_defaults=True):
     forms: dict[str, Form] = {}
     codes: dict[str, list[float]] = {}
     fences: dict[str, tuple[float, float]] = {}
+    guessed: dict[str, str] = {}
     spacing: Spacing | None = None
     listed: Listed | None = None
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from whenthen.reading.formats.header import distinct
+from whenthen.reading.formats.labels import distinct
 from whenthen.reading.times.columns import shape_of
 from whenthen.reading.times.forms import TimeForm, read_times
 from whenthen.reading.times.gaps import share_on_time, usual_gap

@@ -14,7 +14,7 @@ import polars as pl
 from whenthen.arrays import Integers
 from whenthen.errors import WhenThenError
 from whenthen.reading.cells.values import to_labels
-from whenthen.reading.formats.header import distinct
+from whenthen.reading.formats.labels import distinct
 from whenthen.reading.limits import check_shape
 from whenthen.rules.durations import DAY, SECOND
 from whenthen.table.entities import LongForm
