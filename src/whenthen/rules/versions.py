@@ -77,13 +77,15 @@ def _as_at_first(condition: Condition, daily: bool) -> bool:
 
 
 def _prepared_as_at_first(saved: Any) -> bool:
-    if not isinstance(saved, dict):
-        return True
-    forms, options = (
-        part if isinstance(part := saved.get(k), dict) else {} for k in ("forms", "options")
-    )
-    return (
-        saved.keys() <= {"options", "time", "long", "forms", "codes", "fences"}
-        and all(form in _FIRST_FORMS for form in forms.values())
-        and not options.keys() & {"events", "header_row"}
+    """Whether a saved preparation holds only what version 1 acts on, or may pass over."""
+
+    def part(record: Any, key: str) -> dict[str, Any]:
+        found = record.get(key) if isinstance(record, dict) else None
+        return found if isinstance(found, dict) else {}
+
+    return not isinstance(saved, dict) or (
+        saved.keys() <= {"options", "time", "long", "forms", "codes", "fences", "guessed"}
+        and all(form in _FIRST_FORMS for form in part(saved, "forms").values())
+        and not part(saved, "options").keys() & {"events", "header_row"}
+        and "zone" not in part(part(saved, "time"), "parts")
     )
