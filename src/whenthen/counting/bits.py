@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenthen.arrays import Flags, Integers, Words
+from whenthen.arrays import Flags, Floats, Integers, Words
 from whenthen.counting.jit import kernel
+from whenthen.counting.lanes import BLOCK_WORDS, read_only, within
 from whenthen.counting.words import copy_rows, popcount
 from whenthen.table.axis import TimeAxis
 
@@ -21,6 +22,25 @@ def pack(mask: Flags) -> Words:
     bits = np.zeros((*mask.shape[:-1], word_count(mask.shape[-1])), dtype=np.uint64)
     bits.view(np.uint8)[..., : packed.shape[-1]] = packed
     return bits
+
+
+def pack_ranges(values: Floats, lows: Floats, highs: Floats) -> Words:
+    """For each closed range, the bitset of the values in it."""
+    whole = len(values) >> 6
+    bits = np.empty((len(lows), word_count(len(values))), dtype=np.uint64)
+    _pack_ranges(read_only(values[: whole << 6]).reshape(whole, 64), lows, highs, bits)
+    rest = values[whole << 6 :]
+    bits[:, whole:] = pack((lows[:, None] <= rest) & (rest <= highs[:, None]))
+    return bits
+
+
+@kernel
+def _pack_ranges(values: Floats, lows: Floats, highs: Floats, bits: Words) -> None:
+    """Fill the first words of `bits` (ranges, words) from `values` (those words, 64)."""
+    for first in range(0, len(values), BLOCK_WORDS):
+        for at in range(len(lows)):
+            for word in range(first, min(first + BLOCK_WORDS, len(values))):
+                bits[at, word] = within(values[word], lows[at], highs[at])
 
 
 def count(bits: Words) -> Integers:
@@ -80,18 +100,19 @@ class Pairing(NamedTuple):
     def of(cls, axis: TimeAxis, lag: int) -> "Pairing":
         """The pairing on an axis."""
         size = len(axis)
-        if axis.regular:
+        follows = pack(np.ones(size, dtype=bool) if axis.regular else axis.follows)
+        if axis.regular or lag == 0:
             runs = [[0], [lag], [size - lag]] if lag < size else [[], [], []]
             rows, partners, lengths = (np.array(run, dtype=np.int64) for run in runs)
             paired = np.zeros(size, dtype=bool)
             paired[: max(0, size - lag)] = True
-            return cls(rows, partners, lengths, pack(paired), pack(np.ones(size, dtype=bool)))
+            return cls(rows, partners, lengths, pack(paired), follows)
         partner = axis.partners(lag)
         paired = partner >= 0
         joined = paired[:-1] & (np.diff(partner) == 1)
         rows = np.flatnonzero(paired & ~np.append(False, joined))
         lengths = np.flatnonzero(paired & ~np.append(joined, False)) + 1 - rows
-        return cls(rows, partner[rows], lengths, pack(paired), pack(axis.follows))
+        return cls(rows, partner[rows], lengths, pack(paired), follows)
 
     @property
     def pairs(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from whenthen.arrays import Floats, Integers
 from whenthen.counting import ranges
 from whenthen.counting.bits import Pairing, word_count
-from whenthen.counting.lanes import aligned, lines
+from whenthen.counting.lanes import aligned, lines, read_only
 from whenthen.tasks import Runner, stop_if_cancelled
 
 SPARE_BYTES = 200 * 2**20
@@ -95,8 +95,7 @@ class RangeIndex:
 
     def _add(self, vectors: list[Floats], at: int) -> None:
         values, codes, zones, rulers, starts, cuts, above = self.arrays
-        source, own = np.ascontiguousarray(vectors[at]).view(), slice(starts[at], starts[at + 1])
-        source.flags.writeable = False  # As Polars gives them, so that one compiled kernel serves.
+        source, own = read_only(vectors[at]), slice(starts[at], starts[at + 1])
         filled = values[at], codes[at], zones[at], above[own]
         ranges.index_vector(source, rulers[at], cuts[own], *filled)
         vectors[at] = self.values[at]

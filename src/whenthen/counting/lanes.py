@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 LINE_BYTES = 64  # A cache line, and the widest vector register.
+BLOCK_WORDS = 32  # So many words' floats stay in the first-level cache between comparisons.
 
 
 def lines(words: int) -> int:
@@ -25,6 +26,13 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """An unfilled array that begins on a cache line. A load across two takes twice as long."""
     memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + LINE_BYTES, dtype=np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % LINE_BYTES)
+
+
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    """Adjacent values that cannot be written, as Polars gives them, so one compilation serves."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
 
 
 def _within_in_python(values: NDArray[Any], low: Any, high: Any) -> np.uint64:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from whenthen.arrays import Floats, Integers, Words
 from whenthen.counting.jit import Arrays, kernel, part
-from whenthen.counting.lanes import within
+from whenthen.counting.lanes import BLOCK_WORDS, within
 from whenthen.counting.words import (
     ALL,
     ONE,
@@ -20,8 +20,9 @@ from whenthen.counting.words import (
 )
 
 WHEN, THEN, SCOPE = 1, 2, 3
+PAIRS, OBSERVED, WHENS, THENS, BOTH, EPISODES = range(6)
+"""Where each count stands in a tally."""
 TOP_CODE = 2**16 - 2  # Codes run from 1 to this. A missing value has 0.
-BLOCK_WORDS = 32  # So many words' values stay in the first-level cache while they are indexed.
 
 
 @part
@@ -102,12 +103,12 @@ def _narrow(
             into[at] &= ALL if touched >> np.uint64(at) & ONE else ZERO
         unsettled = touched & ~whole & (ALL >> np.uint64(64 - len(into)))
         while unsettled:
-            word = np.uint64(start + popcount(~unsettled & (unsettled - ONE)))
+            place = np.uint64(start + popcount(~unsettled & (unsettled - ONE)))
             unsettled &= unsettled - ONE
-            inside = within(coded[word], surely_least, surely_most)
-            if (within(coded[word], least, most) ^ inside) & bits[word]:
-                inside = within(exact[word], low, high)
-            bits[word] &= inside
+            inside = within(coded[place], surely_least, surely_most)
+            if (within(coded[place], least, most) ^ inside) & bits[place]:
+                inside = within(exact[place], low, high)
+            bits[place] &= inside
 
 
 @part
@@ -128,7 +129,8 @@ def _count_window(scratch: Words, start: int, end: int, counts: Integers) -> Non
         whens += popcount(firing & seen[word])
         thens += popcount(rows & then[word])
         both += popcount(firing & then[word])
-    counts[0], counts[1], counts[2], counts[3], counts[4] = pairs, observed, whens, thens, both
+    counts[PAIRS], counts[OBSERVED], counts[WHENS] = pairs, observed, whens
+    counts[THENS], counts[BOTH] = thens, both
 
 
 @kernel
@@ -194,7 +196,7 @@ def tally(
                 copy_rows(far_then, partners[at] + start - rows[at], then, start, length)
                 copy_rows(far_seen, partners[at] + start - rows[at], seen, start, length)
         keep(scope[low:high], paired[low:high])
-        if counts.shape[2] > 5:
+        if counts.shape[2] > EPISODES:
             keep(when[low:high], scope[low:high])
             carry = ZERO
             for word in range(low, high):
@@ -204,6 +206,6 @@ def tally(
             start, end = windows[rule, window, 0], windows[rule, window, 1]
             if start < end:
                 _count_window(scratch, start, end, counts[rule, window])
-            if start < end and counts.shape[2] > 5:
+            if start < end and counts.shape[2] > EPISODES:
                 begun = count_rows(when, when, start, start + 1)
-                counts[rule, window, 5] = begun + count_rows(when, spare, start + 1, end)
+                counts[rule, window, EPISODES] = begun + count_rows(when, spare, start + 1, end)

@@ -6,6 +6,7 @@ import numpy as np
 
 from whenthen.arrays import Floats, Integers
 from whenthen.counting.jit import kernel, part
+from whenthen.counting.ranges import BOTH, OBSERVED, THENS, WHENS
 
 
 def information(counts: Integers) -> Floats:
@@ -27,7 +28,8 @@ def _term(count: int) -> float:
 def _information(counts: Integers, nats: Floats) -> None:
     """Fill `nats` (rules,) from `counts` (rules, 5)."""
     for at in range(len(nats)):
-        observed, when, then, both = counts[at, 1], counts[at, 2], counts[at, 3], counts[at, 4]
+        observed, when = counts[at, OBSERVED], counts[at, WHENS]
+        then, both = counts[at, THENS], counts[at, BOTH]
         # Grouped so that a rule and its converse come out equal to the last bit.
         cells = _term(both) + _term(observed - when - then + both)
         cells += _term(when - both) + _term(then - both)

@@ -51,6 +51,14 @@ class LaggedOptions(MinerOptions):
     )
     states: Names = option((), several("NAMES"), "Names for the states, such as down,flat,up.")
     paper: bool = option(False, SWITCH, "Count as the TSARM-UDP paper does.")
+    patterns: bool = option(
+        False,
+        SWITCH,
+        "List every frequent or up-to-date pattern, whatever its confidence and lift.",
+    )
+    drop_idle: bool = option(
+        False, SWITCH, "Leave out rules that say hardly more than a shorter one in the list."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers, Words
-from whenthen.counting.bits import pack, word_count
+from whenthen.counting.bits import pack, pack_ranges, word_count
 from whenthen.errors import WhenThenError
 from whenthen.miners import run
 from whenthen.options.papers import LaggedOptions
@@ -90,12 +90,12 @@ def _states_of(cutting: _Cutting, variable: Variable) -> tuple[list[Condition], 
         )
     bits = np.empty((len(conditions) + 1, word_count(len(series))), dtype=np.uint64)
     bits[0] = pack(series.is_not_null().to_numpy())
-    for at, condition in enumerate(conditions, 1):
-        if condition.has is not None:
+    if kind_of(series) == "items":
+        for at, condition in enumerate(conditions, 1):
             bits[at] = pack(series.list.contains(condition.has).fill_null(False).to_numpy())
-        else:
-            place, low, high = vectors.resolve(condition)
-            bits[at] = pack((vectors.vectors[place] >= low) & (vectors.vectors[place] <= high))
+    elif conditions:
+        _, lows, highs = np.array([vectors.resolve(c) for c in conditions], dtype=float).T.copy()
+        bits[1:] = pack_ranges(vectors.vectors[vectors.place(variable)], lows, highs)
     return conditions, bits
 
 

@@ -3,14 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whenthen.arrays import Flags, Integers, Words
 from whenthen.counting.jit import kernel, part
+from whenthen.counting.ranges import BOTH, OBSERVED, PAIRS, THENS, WHENS
 from whenthen.counting.words import count_both, count_rows
 
-PIECES = 6
+PIECES = 6  # A long count is made in so many pieces, and given up once it is hopeless.
 DEPTH, FOUND, COUNTED, WHEN_SIZE = range(4)
-SINCE, RECENT = 5, 6
+SINCE, RECENT, SIDES = 5, 6, 11
+"""Where a found rule has its first pair, its five recent counts, and its conditions."""
 
 
 class Items(NamedTuple):
@@ -43,6 +46,7 @@ class Thresholds(NamedTuple):
     max_then: int
     least_size: int
     most_size: int
+    any_lift: bool
 
 
 class Stack(NamedTuple):
@@ -54,7 +58,6 @@ class Stack(NamedTuple):
     candidates: Integers  # (depth + 1, items, 3): item, count, whether a rule can grow from it
     cursor: Integers  # (depth + 1, 2): the next candidate, and how many there are
     rest: Integers  # (PIECES + 1,) the node's count from each piece on
-    patterns: Integers  # (depth + 1,) patterns with both sides, by size
 
 
 @part
@@ -84,7 +87,13 @@ def _meet(left: Words, right: Words, into: Words) -> None:
 
 @part
 def _emit(
-    items: Items, limits: Thresholds, stack: Stack, size: int, both: int, start: int, out: Integers
+    items: Items,
+    limits: Thresholds,
+    stack: Stack,
+    size: int,
+    both: int,
+    start: int,
+    out: NDArray[np.int32],
 ) -> bool:
     """Write the pattern path[:size] to `out` if it is a rule.
 
@@ -94,46 +103,50 @@ def _emit(
     when_size, path, margin = stack.state[WHEN_SIZE], stack.path, items.margin
     when, last = stack.nodes[when_size - 1], path[size - 1]
     then, seen = items.bits[last], items.seen[items.variable[last]]
-    out[3], out[1] = items.totals[last, 0], items.totals[last, 1]
+    thens, observed = items.totals[last, 0], items.totals[last, 1]
     if size > when_size + 1:
         for at in range(when_size, size - 1):
             _meet(then, items.bits[path[at]], stack.nodes[-1])
             _meet(seen, items.seen[items.variable[path[at]]], stack.nodes[-2])
             then, seen = stack.nodes[-1], stack.nodes[-2]
-        out[3] = count_both(then[margin:], then[margin:])
-        out[1] = count_both(seen[margin:], seen[margin:])
-    out[0], out[2], out[4] = items.pairs, count_both(when[margin:], seen[margin:]), both
-    if both * limits.confidence_bottom < limits.confidence_top * out[2]:
+        thens = count_both(then[margin:], then[margin:])
+        observed = count_both(seen[margin:], seen[margin:])
+    whens = count_both(when[margin:], seen[margin:])
+    if both * limits.confidence_bottom < limits.confidence_top * whens:
         return False
-    if both * out[1] <= out[2] * out[3]:
+    if both * observed <= whens * thens and not limits.any_lift:
         return False
+    out[PAIRS], out[OBSERVED], out[WHENS] = items.pairs, observed, whens
+    out[THENS], out[BOTH] = thens, both
     if start >= 0:
         while not (when[start >> 6] & then[start >> 6]) >> np.uint64(start & 63) & np.uint64(1):
             start += 1
-        out[RECENT] = items.pairs - start
-        out[RECENT + 1] = count_rows(seen, seen, start, items.pairs)
-        out[RECENT + 2] = count_rows(when, seen, start, items.pairs)
-        out[RECENT + 3] = count_rows(then, then, start, items.pairs)
-        out[RECENT + 4] = count_rows(when, then, start, items.pairs)
+        out[RECENT + PAIRS] = items.pairs - start
+        out[RECENT + OBSERVED] = count_rows(seen, seen, start, items.pairs)
+        out[RECENT + WHENS] = count_rows(when, seen, start, items.pairs)
+        out[RECENT + THENS] = count_rows(then, then, start, items.pairs)
+        out[RECENT + BOTH] = count_rows(when, then, start, items.pairs)
     out[SINCE] = start
     for at in range(size):
         slot = at if at < when_size else at - when_size + limits.max_when
-        out[RECENT + 5 + slot] = items.condition[path[at]]
+        out[SIDES + slot] = items.condition[path[at]]
     return True
 
 
 @kernel
-def walk(items: Items, limits: Thresholds, stack: Stack, budget: int, found: Integers) -> None:
+def walk(
+    items: Items, limits: Thresholds, stack: Stack, budget: int, found: NDArray[np.int32]
+) -> None:
     """Walk on until the stack is empty, `found` is nearly full or COUNTED passes `budget`.
 
     Being frequent or up to date passes to every sub-pattern, so a pattern's candidates are the
     later siblings of its last item that survived (Eclat). `found` (rules, columns) is preset to
     -1; see `_emit` for its columns.
     """
-    state, path, nodes, candidates, cursor, rest, patterns = stack
-    words = (items.pairs + 63) >> 6
+    state, path, nodes, candidates, cursor, rest = stack
+    words = items.margin or items.bits.shape[1]
     pieces = PIECES if words >= 32 * PIECES else 1
-    length = (words + pieces - 1) // pieces
+    length = (words + 8 * pieces - 1) // (8 * pieces) * 8  # Pieces begin on a cache line.
     while state[DEPTH] >= 0 and state[COUNTED] < budget:
         if state[FOUND] + len(items.bits) > len(found):
             return
@@ -188,7 +201,6 @@ def walk(items: Items, limits: Thresholds, stack: Stack, budget: int, found: Int
                 continue
             promising = not is_then or count >= confident
             if is_then:
-                patterns[size] += 1
                 path[depth + 1] = item
                 if promising and size >= limits.least_size:
                     out = found[state[FOUND]]

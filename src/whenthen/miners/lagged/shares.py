@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whenthen.arrays import Flags, Integers, Words
-from whenthen.counting.bits import Pairing, count, gather
+from whenthen.counting.bits import Pairing, count, gather, pack
+from whenthen.counting.lanes import aligned, lines
 from whenthen.miners.lagged import walk
 from whenthen.miners.lagged.states import States
 from whenthen.rules.measures import at_least, threshold
@@ -16,10 +17,11 @@ from whenthen.tasks import stop_if_cancelled
 LEAST_PAIRS = 10
 DEFAULT_SUPPORT = Fraction(1, 20)
 DEEPEST = 64  # A longer pattern has more sub-patterns than any work limit allows.
-SLICE_WORDS = 100_000_000
+SLICE_WORDS = 100_000_000  # Some hundredths of a second, between looks for Ctrl-C.
+FOUND_CELLS = 2**17  # Room for a slice's rules, which stays in the second-level cache.
 
 
-class Demands(NamedTuple):
+class Requirements(NamedTuple):
     """What a rule must meet. An unset share takes its default."""
 
     support: float | None
@@ -28,6 +30,7 @@ class Demands(NamedTuple):
     max_when: int
     max_then: int
     paper: bool
+    any_lift: bool
     least_size: int = 2
     most_size: int = DEEPEST
 
@@ -51,20 +54,21 @@ class Demands(NamedTuple):
             self.max_then,
             self.least_size,
             min(self.most_size, self.max_when + self.max_then),
+            self.any_lift,
         )
 
 
-class Search(NamedTuple):
+class LaggedSearch(NamedTuple):
     """What all tasks share."""
 
     states: States
     rows: int
-    demands: Demands
+    demands: Requirements
     max_rules: int
     max_patterns: int
 
 
-class Task(NamedTuple):
+class Share(NamedTuple):
     """The patterns at one lag whose first item is `share`, counting round in `shares`."""
 
     pairing: Pairing
@@ -85,40 +89,48 @@ class Found(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A task's rules, its work, and how many patterns of each size it met."""
+    """A task's rules, and how many patterns it counted."""
 
     found: list[Found]
     counted: int
-    patterns: Integers
 
 
-def run(shared: tuple[Search, Integers], numbered: tuple[int, Task]) -> Outcome:
+class Progress(NamedTuple):
+    """What tasks on threads tell each other: the rules that each has, and a lag's items."""
+
+    totals: Integers
+    items: dict[int, walk.Items]
+
+
+def run(shared: tuple[LaggedSearch, Progress], numbered: tuple[int, Share]) -> Outcome:
     """Do one task, stopping once it has passed a limit.
 
-    Tasks on threads see each other's totals of rules, so one stops as soon as those before it
-    have filled the list. What it has found by then includes all that the list can take of it.
+    It stops as soon as the tasks before it have filled the list. What it has found by then
+    includes all that the list can take of it.
     """
-    (search, totals), (number, task) = shared, numbered
-    items = _items(search, task.pairing)
+    (search, (totals, latest)), (number, task) = shared, numbered
+    if (items := latest.get(task.lag)) is None:
+        latest.clear()
+        items = latest[task.lag] = _items(search, task.pairing)
     limits = search.demands.thresholds(items.pairs, search.rows)
     stack = _stack(items, limits, task)
     state, pieces, totals[number] = stack.state, [], 0
-    columns = walk.RECENT + 5 + limits.max_when + limits.max_then
+    columns = walk.SIDES + limits.max_when + limits.max_then
     while state[walk.DEPTH] >= 0 and totals[: number + 1].sum() <= search.max_rules:
         if state[walk.COUNTED] > search.max_patterns:
             break
         stop_if_cancelled()
-        found = np.full((2048 + 2 * len(items.bits), columns), -1)
+        found = np.full((FOUND_CELLS // columns + 2 * len(items.bits), columns), -1, dtype=np.int32)
         state[walk.FOUND] = 0
         budget = state[walk.COUNTED] + 1 + SLICE_WORDS // (items.bits.shape[1] + 50)
         walk.walk(items, limits, stack, min(budget, search.max_patterns + 1), found)
         totals[number] += state[walk.FOUND]
         if state[walk.FOUND]:
             pieces.append(_unpack(found[: state[walk.FOUND]], limits.max_when, task))
-    return Outcome(pieces, int(state[walk.COUNTED]), stack.patterns)
+    return Outcome(pieces, int(state[walk.COUNTED]))
 
 
-def _items(search: Search, pairing: Pairing) -> walk.Items:
+def _items(search: LaggedSearch, pairing: Pairing) -> walk.Items:
     states, demands = search.states, search.demands
     usable = np.ones(len(states.bits), dtype=bool)
     if demands.paper:
@@ -133,20 +145,25 @@ def _items(search: Search, pairing: Pairing) -> walk.Items:
         chosen.append(candidates[common])
     condition = np.concatenate(chosen)
     bits, seen = np.concatenate(sides), gather(states.present, pairing.partners, pairing.lengths)
-    margin = bits.shape[1] if demands.paper else 0
-    if demands.paper:
-        every_row = np.packbits(
-            np.arange(64 * states.bits.shape[1]) < search.rows, bitorder="little"
-        )
-        bits = np.hstack([bits, states.bits[condition]])
-        seen = np.hstack([seen, np.tile(every_row.view(np.uint64), (len(seen), 1))])
+    margin = lines(bits.shape[1]) if demands.paper else 0
     variable = states.variable[condition]
     always = np.bitwise_and.reduce(seen[np.unique(variable[len(chosen[0]) :])], axis=0)
+    bits, seen = _on_lines(bits), _on_lines(np.vstack([seen, always]))
+    if demands.paper:
+        every_row = np.tile(pack(np.ones(search.rows, dtype=bool)), (len(seen), 1))
+        bits = _on_lines(np.hstack([bits, states.bits[condition]]))
+        seen = _on_lines(np.hstack([seen, every_row]))
     totals = np.stack([count(bits[:, margin:]), count(seen[:, margin:])[variable]], axis=1)
-    seen = np.vstack([seen, always])
     return walk.Items(
         bits, seen, variable, condition, totals, len(chosen[0]), pairing.pairs, margin
     )
+
+
+def _on_lines(bits: Words) -> Words:
+    """The same bitsets, each padded with zeros so that all begin on a cache line."""
+    padded = aligned((len(bits), lines(bits.shape[1])), np.uint64)
+    padded[:, : bits.shape[1]], padded[:, bits.shape[1] :] = bits, 0
+    return padded
 
 
 def _lasting(bits: Words, rows: int, limits: walk.Thresholds) -> Flags:
@@ -156,7 +173,7 @@ def _lasting(bits: Words, rows: int, limits: walk.Thresholds) -> Flags:
     return lasting
 
 
-def _stack(items: walk.Items, limits: walk.Thresholds, task: Task) -> walk.Stack:
+def _stack(items: walk.Items, limits: walk.Thresholds, task: Share) -> walk.Stack:
     size, depth = len(items.bits), limits.most_size
     candidates = np.zeros((depth + 1, size, 3), dtype=np.int64)
     candidates[0, :, 0], candidates[0, :, 1] = np.arange(size), items.pairs
@@ -166,24 +183,23 @@ def _stack(items: walk.Items, limits: walk.Thresholds, task: Task) -> walk.Stack
     return walk.Stack(
         state=np.zeros(4, dtype=np.int64),
         path=np.zeros(depth, dtype=np.int64),
-        nodes=np.empty((depth + 2, items.bits.shape[1]), dtype=np.uint64),
+        nodes=aligned((depth + 2, items.bits.shape[1]), np.uint64),
         candidates=candidates,
         cursor=cursor,
         rest=np.zeros(walk.PIECES + 1, dtype=np.int64),
-        patterns=np.zeros(DEEPEST + 1, dtype=np.int64),
     )
 
 
-def _unpack(found: Integers, max_when: int, task: Task) -> Found:
-    counts, since, recent, *sides = np.split(
-        found, [walk.SINCE, walk.RECENT, walk.RECENT + 5, walk.RECENT + 5 + max_when], axis=1
+def _unpack(found: NDArray[np.int32], max_when: int, task: Share) -> Found:
+    columns = np.ascontiguousarray(found.T)
+    when, then = (
+        side[side.max(axis=1) >= 0].T for side in np.split(columns[walk.SIDES :], [max_when])
     )
-    when, then = (side[:, : (side >= 0).any(axis=0).sum()].astype(np.int32) for side in sides)
     return Found(
         np.full(len(found), task.lag),
-        counts.astype(np.int32),
-        task.pairing.row_of(since[:, 0]),
-        recent.astype(np.int32),
+        found[:, : walk.SINCE].copy(),
+        task.pairing.row_of(columns[walk.SINCE].astype(np.int64)),
+        found[:, walk.RECENT : walk.SIDES].copy(),
         when,
         then,
     )
