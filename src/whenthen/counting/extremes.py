@@ -48,12 +48,16 @@ def _extremes(values: Floats, tree: Floats, queries: Integers, found: Floats) ->
         least, most = np.inf, -np.inf
         inner = min((first + 63) & ~63, last)
         outer = max(last & ~63, inner)
-        for end in range(2):
-            for value in values[vector, (outer if end else first) : (last if end else inner)]:
-                least, most = value if value < least else least, value if value > most else most
         low, high = leaves + (inner >> 6), leaves + (outer >> 6)
         while low < high:
-            least = min(least, tree[vector, low, 0], tree[vector, high - 1, 0])
-            most = max(most, tree[vector, low, 1], tree[vector, high - 1, 1])
+            for node in (low, high - 1):
+                least = tree[vector, node, 0] if tree[vector, node, 0] < least else least
+                most = tree[vector, node, 1] if tree[vector, node, 1] > most else most
             low, high = (low + 1) >> 1, high >> 1
+        for start, end in ((first, inner), (outer, last)):
+            leaf = tree[vector, leaves + (min(start, values.shape[1] - 1) >> 6)]
+            # A word that the window cuts is read only if it could hold a new extreme.
+            if leaf[0] < least or leaf[1] > most:
+                for value in values[vector, start:end]:
+                    least, most = value if value < least else least, value if value > most else most
         found[query, 0], found[query, 1] = least, most

@@ -10,12 +10,12 @@ import polars as pl
 from whenthen.arrays import Flags, Integers
 from whenthen.counting.bits import Pairing, word_count
 from whenthen.counting.index import Batch, RangeIndex
-from whenthen.counting.ranges import SCOPE, THEN, WHEN
+from whenthen.counting.ranges import EPISODES, OBSERVED, PAIRS, SCOPE, THEN, THENS, WHEN, WHENS
 from whenthen.counting.rows import outcomes
 from whenthen.rules import layout
 from whenthen.rules.details import OUTSIDE as OUTSIDE
 from whenthen.rules.details import is_ours
-from whenthen.rules.rule import parse_moment
+from whenthen.rules.rule import Recurring, parse_moment
 from whenthen.rules.ruleset import RuleSet
 from whenthen.rules.text import parse_recurring
 from whenthen.table.axis import TimeAxis
@@ -23,10 +23,8 @@ from whenthen.table.table import Table
 from whenthen.table.vectors import Vectors
 from whenthen.tasks import Runner
 
-PAIRS, OBSERVED, WHENS, THENS, BOTH, EPISODES = range(6)
-"""Where each count stands in a tally."""
 MOST_NOTES = 3
-TASK_WORDS = 1_000_000
+TASK_WORDS = 1_000_000  # About a millisecond of counting, well above the cost of a task.
 
 
 class Slots(NamedTuple):
@@ -60,8 +58,9 @@ class Recount:
         tests = [vectors.resolve(condition) for condition in rules.conditions]
         self.notes = tuple(filter(None, map(vectors.misspelling, rules.conditions)))[:MOST_NOTES]
         scopes, cycles = {}, {}
+        self.recurring: dict[int, Recurring] = {}  # By the position of its test.
         for text in rules.frame["recurring"].drop_nulls().unique().sort():
-            every, start, end = parse_recurring(text)
+            every, start, end = self.recurring[len(tests)] = parse_recurring(text)
             if every not in cycles:
                 cycles[every] = len(vectors.vectors)
                 vectors.vectors.append(self.axis.cycle_seconds(every))
@@ -164,7 +163,9 @@ class Recount:
             counts[:, OBSERVED], counts[:, WHENS], counts[:, THENS] = self._over_all_rows()
         columns = {
             "counts": layout.counts_column(counts),
-            "episodes": pl.Series(counts[:, EPISODES]),
+            "episodes": pl.Series(
+                np.where(self.since >= 0, found[:, -1, EPISODES], counts[:, EPISODES])
+            ),
         }
         if "recent" in self.rules.frame or (self.since >= 0).any():
             columns["recent"] = layout.counts_column(found[:, -1], self.since >= 0)
@@ -195,8 +196,8 @@ class Recount:
 
 def _positions(axis: TimeAxis, moments: pl.Series) -> Integers:
     """A column of moments on the axis's timeline; 0 where there is none."""
-    distinct = moments.drop_nulls().unique()
-    positions = axis.positions([parse_moment(moment) for moment in distinct])
-    if not len(distinct):
-        return np.zeros(len(moments), dtype=np.int64)
-    return moments.replace_strict(distinct, pl.Series(positions), default=0).fill_null(0).to_numpy()
+    positions, given = np.zeros(len(moments), dtype=np.int64), moments.drop_nulls().to_list()
+    distinct = list(dict.fromkeys(given))
+    known = dict(zip(distinct, axis.positions(list(map(parse_moment, distinct))), strict=True))
+    positions[moments.is_not_null().to_numpy()] = [known[moment] for moment in given]
+    return positions

@@ -1,6 +1,6 @@
 """How much each condition of a rule matters (xNiaARMTS, equations 7 to 14)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from whenthen.counting.extremes import Extremes
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
 from whenthen.counting.recount import Recount, Slots
 from whenthen.rules import layout, measures
+from whenthen.rules.condition import Condition
 
 Value = TypeVar("Value", float, pl.Expr)
 WEIGHTS = {
@@ -54,18 +55,13 @@ def criticality(recount: Recount, weights: Mapping[str, float]) -> pl.Series:
     without[is_when] = recount.tally(others, windows[is_when, None])[:, 0]
 
     facts = pl.DataFrame(
-        [
-            (c.column, str(c), c.is_range and c.timing is None, c.variable.is_clock)
-            for c in conditions
-        ],
-        schema={
-            "column": pl.String,
-            "condition": pl.String,
-            "range": pl.Boolean,
-            "clock": pl.Boolean,
-        },
-        orient="row",
+        {
+            "column": [c.column for c in conditions],
+            "condition": list(map(str, conditions)),
+            "range": [c.is_range and c.timing is None for c in conditions],
+        }
     )
+    least, greatest = _extremes(recount, alone, windows).T
     mined = recount.rules.settings.get("mined")
     columns = max(1, len(mined if isinstance(mined, list) else recount.table.columns))
     values = {name: pl.col(name) for name in ("coverage", "inclusion", "tightness")}
@@ -77,16 +73,16 @@ def criticality(recount: Recount, weights: Mapping[str, float]) -> pl.Series:
             is_when=is_when,
             alone=layout.counts_column(recount.tally(alone, windows[:, None])[:, 0]),
             rest=layout.counts_column(without, is_when),
-            amplitude=pl.Series(_amplitude(recount, alone, windows), nan_to_null=True),
+            least=pl.Series(least, nan_to_null=True),
+            greatest=pl.Series(greatest, nan_to_null=True),
+            amplitude=pl.Series(
+                _amplitude(recount.tests[position], least, greatest), nan_to_null=True
+            ),
+            inclusion=(_column_counts(conditions, rule, position)[rule] / columns).clip(0, 1),
         )
+        .with_columns(coverage=measures.column("base_rate", "alone"))
         .with_columns(
-            coverage=measures.column("base_rate", "alone"),
-            inclusion=(
-                pl.col("column").filter(~pl.col("clock")).n_unique().over("rule") / columns
-            ).clip(0, 1),
-        )
-        .with_columns(
-            amplitude=pl.when("range").then("amplitude"),
+            pl.when("range").then(pl.col("amplitude", "least", "greatest")),
             inverse_frequency=pl.when(~pl.col("range")).then(1 - pl.col("coverage")),
         )
         .with_columns(tightness=pl.coalesce("amplitude", "inverse_frequency"))
@@ -103,8 +99,8 @@ def criticality(recount: Recount, weights: Mapping[str, float]) -> pl.Series:
     entry = pl.struct(
         pl.when("is_when").then(pl.lit("when")).otherwise(pl.lit("then")).alias("side"),
         pl.int_range(1, pl.len() + 1).over("rule", "is_when").alias("rank"),
-        *("column", "condition", "coverage", "inclusion", "amplitude", "inverse_frequency"),
-        *("tightness", "score"),
+        *("column", "condition", "coverage", "inclusion", "amplitude", "least", "greatest"),
+        *("inverse_frequency", "tightness", "score"),
         pl.when("is_when")
         .then(
             pl.struct(
@@ -117,10 +113,19 @@ def criticality(recount: Recount, weights: Mapping[str, float]) -> pl.Series:
     return listed.agg("criticality")["criticality"]
 
 
-def _amplitude(recount: Recount, alone: Slots, windows: Integers) -> Floats:
-    """1 - width / spread of each range, at the partners of its window's rows; NaN if no values."""
-    vector, low, high = recount.tests[alone.positions[:, 0]].T
-    vector, scope, size = vector.astype(np.int64), alone.positions[:, 1], len(recount.axis)
+def _column_counts(conditions: Sequence[Condition], rule: Integers, position: Integers) -> Integers:
+    """How many distinct columns each rule reads. A difference reads two, and the clock none."""
+    read: list[set[str]] = [set() for _ in range(rule[-1] + 1)]
+    columns = [c.columns if c.signal else (c.column,) for c in conditions]
+    for at, own in zip(rule.tolist(), position.tolist(), strict=True):
+        read[at].update(columns[own])
+    return np.array(list(map(len, read)))
+
+
+def _extremes(recount: Recount, alone: Slots, windows: Integers) -> Floats:
+    """The least and greatest value that each condition meets in its window; NaN if none."""
+    vector = recount.tests[alone.positions[:, 0], 0].astype(np.int64)
+    scope, size = alone.positions[:, 1], len(recount.axis)
     # Where partners are a plain shift away, the shifted window of the vector itself serves.
     plain = (scope < 0) & ((alone.lag == 0) | recount.axis.regular)
     found = np.empty((len(vector), 2))
@@ -130,14 +135,17 @@ def _amplitude(recount: Recount, alone: Slots, windows: Integers) -> Floats:
         chosen = ~plain & (alone.lag == lag) & (scope == within)
         partners = recount.axis.partners(lag)
         if within >= 0:
-            clock, start, end = recount.tests[within]
-            seconds = recount.index.values[int(clock)]
-            cycle = 1e6  # Any length beyond a week's seconds makes the wrap come out right.
-            partners[(seconds - start) % cycle > (end - start) % cycle] = -1
+            seconds = recount.index.values[int(recount.tests[within, 0])]
+            partners[~recount.recurring[within].covers(seconds)] = -1
         needed, place = np.unique(vector[chosen], return_inverse=True)
         moved = np.where(partners >= 0, recount.index.values[needed].take(partners, axis=1), np.nan)
         found[chosen] = Extremes(moved)(place, windows[chosen])
-    least, most = found.T
+    return np.where(found[:, :1] <= found[:, 1:], found, np.nan)
+
+
+def _amplitude(tests: Floats, least: Floats, most: Floats) -> Floats:
+    """1 - width / spread of each range, in which an open end counts as that extreme."""
+    _, low, high = tests.T
     with np.errstate(all="ignore"):
         width = np.where(np.isinf(high), most, high) - np.where(np.isinf(low), least, low)
         tightness = np.where(most > least, (1 - width / (most - least)).clip(0, 1), 0.0)

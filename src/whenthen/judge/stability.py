@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
+from whenthen.counting.ranges import PAIRS, WHENS
 from whenthen.counting.recount import Recount
 from whenthen.errors import WhenThenError
 from whenthen.rules import layout, measures
@@ -66,7 +67,7 @@ def stability(recount: Recount, shift: object, limit: float) -> pl.Series:
     problems = [f"the {name} window has no rows with a partner" for name in WINDOWS]
     problems += [f"WHEN never holds in the {name} window" for name in WINDOWS]
     failed = np.column_stack(
-        [counts[..., 0] == 0, counts[..., 2] == 0, np.ones(len(rows), dtype=bool)]
+        [counts[..., PAIRS] == 0, counts[..., WHENS] == 0, np.ones(len(rows), dtype=bool)]
     )
     score = pl.Series(stability_score(*qualities), nan_to_null=True)
     result = {

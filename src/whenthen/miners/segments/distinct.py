@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Floats, Integers
-from whenthen.counting.ranges import THEN, WHEN
-from whenthen.miners.segments.space import Candidates, Space
+from whenthen.counting.ranges import BOTH, THEN, THENS, WHEN, WHENS
+from whenthen.miners.segments.space import Candidates, SegmentSpace
 
-OVERLAP = 0.5
-EACH_PAIR = 3
+OVERLAP = 0.5  # Rules that share more of their rows than they do not are one finding.
+EACH_PAIR = 3  # Enough for the low, middle and high range of one relation.
 
 
 def unrepeated(rules: Candidates, lag: Integers) -> Integers:
@@ -26,7 +26,7 @@ def unrepeated(rules: Candidates, lag: Integers) -> Integers:
     return np.flatnonzero(first)
 
 
-def distinct(space: Space, rules: Candidates, lag: Integers, most: int) -> Integers:
+def distinct(space: SegmentSpace, rules: Candidates, lag: Integers, most: int) -> Integers:
     """The best rules, leaving out each that mostly fires where a better one on its columns does.
 
     A rule's mirror image (low with low, for high with high) and its converse say the same thing
@@ -55,7 +55,9 @@ def distinct(space: Space, rules: Candidates, lag: Integers, most: int) -> Integ
     return np.array(chosen, dtype=np.int64)
 
 
-def _cuts(space: Space, rules: Candidates, lag: Integers, rule: int) -> set[tuple[int, float]]:
+def _cuts(
+    space: SegmentSpace, rules: Candidates, lag: Integers, rule: int
+) -> set[tuple[int, float]]:
     """Where a two-condition rule at lag 0 parts its columns. Equal cuts give one 2 x 2 table."""
     used = rules.sides[rule] > 0
     if lag[rule] or used.sum() > 2:
@@ -72,13 +74,11 @@ def _cuts(space: Space, rules: Candidates, lag: Integers, rule: int) -> set[tupl
     return cuts
 
 
-def _period_overlap(space: Space, periods: Integers) -> float:
+def _period_overlap(space: SegmentSpace, periods: Integers) -> float:
     """The share of the shorter period that the other covers."""
     if space.recurring:
-        clock = np.arange(0, space.cycle, 300)
-        one, other = (
-            (clock - start) % space.cycle <= (end - start) % space.cycle for start, end in periods
-        )
+        clock = np.arange(0.0, space.cycle, 300)
+        one, other = (space.recurrence(period).covers(clock) for period in periods)
         return float((one & other).sum() / max(1, min(one.sum(), other.sum())))
     return float(
         (periods[:, 1].min() - periods[:, 0].max()) / (periods[:, 1] - periods[:, 0]).min()
@@ -86,7 +86,7 @@ def _period_overlap(space: Space, periods: Integers) -> float:
 
 
 def _row_overlap(
-    space: Space, rules: Candidates, lag: Integers, rule: int, rivals: Integers
+    space: SegmentSpace, rules: Candidates, lag: Integers, rule: int, rivals: Integers
 ) -> Floats:
     """In the rule's period, the share of the smaller set of firing rows that lies in the other."""
     own, others = rules.take(np.full(len(rivals), rule)), rules.take(rivals)
@@ -96,5 +96,5 @@ def _row_overlap(
         sides=np.hstack([firing[np.full(len(rivals), rule)] * WHEN, firing[rivals] * THEN]),
         period=own.period,
     )
-    _, _, mine, theirs, both = space.count(pair, space.unlagged).T
-    return np.asarray(both / np.maximum(1, np.minimum(mine, theirs)))
+    counts = space.count(pair, space.unlagged)
+    return np.asarray(counts[:, BOTH] / counts[:, [WHENS, THENS]].min(axis=1).clip(1))

@@ -10,7 +10,7 @@ from whenthen.arrays import Floats, Integers
 from whenthen.counting.extremes import Extremes
 from whenthen.counting.jit import kernel
 from whenthen.counting.ranges import THEN, WHEN
-from whenthen.miners.segments.space import Candidates, Space
+from whenthen.miners.segments.space import Candidates, SegmentSpace
 
 HEAD, EACH = 4, 4
 PROBE_LENGTHS = (0.05, 0.1, 0.2)
@@ -24,7 +24,7 @@ class Decoder:
     spreads them. Otherwise they are readable cuts, spread by rank, and may be open.
     """
 
-    def __init__(self, space: Space, max_when: int, max_then: int, paper: bool) -> None:
+    def __init__(self, space: SegmentSpace, max_when: int, max_then: int, paper: bool) -> None:
         self.space = space
         self._extremes = Extremes(space.index.padded) if paper else None
         families = len(set(space.family.tolist()))

@@ -7,24 +7,26 @@ import polars as pl
 
 from whenthen.arrays import Integers
 from whenthen.counting.bits import Pairing
-from whenthen.counting.ranges import THEN, WHEN
+from whenthen.counting.ranges import BOTH, PAIRS, THEN, WHEN, WHENS
 from whenthen.errors import WhenThenError
 from whenthen.miners import run
 from whenthen.miners.segments import objectives
 from whenthen.miners.segments.conditions import Conditions
 from whenthen.miners.segments.distinct import distinct, unrepeated
-from whenthen.miners.segments.runs import Scored, Search, explore, plan, shares
+from whenthen.miners.segments.runs import Scored, SegmentSearch, explore, plan, shares
 from whenthen.miners.segments.sample import sampled_rows
-from whenthen.miners.segments.space import Space
+from whenthen.miners.segments.space import SegmentSpace
 from whenthen.options.papers import SegmentOptions
 from whenthen.rules import layout
-from whenthen.rules.rule import Recurring
 from whenthen.rules.ruleset import RuleSet
 from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
-DEFAULT_RULES, THREADED_ROWS = 36, 5000
-PODIUM, LEAST_FOCUS, LEAST_STANDING = 3, 0.5, 0.1
+DEFAULT_RULES = 36
+THREADED_ROWS = 5000  # On fewer, a swarm's time goes to Python, and threads only queue for it.
+PODIUM = 3
+# A local rule loses half its information without its period, and has a tenth of the best fitness.
+LEAST_FOCUS, LEAST_STANDING = 0.5, 0.1
 
 
 def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
@@ -37,7 +39,7 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
         )
     lags = table.axis.lags(options.lag)
     rows = None if options.paper or options.interval else sampled_rows(len(table), lags[-1])
-    space = Space(table, options, runner, searched=rows is None)
+    space = SegmentSpace(table, options, runner, searched=rows is None)
     settings = run.settings("segments", table, options) | {"paper": options.paper}
     settings["mined"] = [name for name in table.columns if name != options.interval]
     empty = replace(RuleSet.of([]), step_seconds=table.axis.step_seconds, settings=settings)
@@ -63,7 +65,7 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
     return replace(rules, complete=complete, notes=tuple(notes))
 
 
-def _chosen(search: Search, tried: Scored) -> Scored:
+def _chosen(search: SegmentSearch, tried: Scored) -> Scored:
     """The candidates that meet the demands and are no repeats, in the order of the list."""
     space, options = search.decoder.space, search.options
     kept = tried.take(np.flatnonzero(search.demands.met(tried.counts) & (tried.fitness > 0)))
@@ -71,11 +73,13 @@ def _chosen(search: Search, tried: Scored) -> Scored:
         return kept.take(unrepeated(kept.rules, kept.lag))
     chosen = distinct(space, kept.rules, kept.lag, options.max_rules or DEFAULT_RULES)
     if not (options.interval or options.recurring) and len(chosen) >= PODIUM:
-        chosen = _with_a_local_rule(space, kept, chosen)
+        chosen = with_a_local_rule(space, kept, chosen)
     return kept.take(chosen)
 
 
-def _on_all_rows(space: Space, rows: Integers, kept: Scored, demands: objectives.Demands) -> Scored:
+def _on_all_rows(
+    space: SegmentSpace, rows: Integers, kept: Scored, demands: objectives.Minimums
+) -> Scored:
     """Rules found on some rows, recounted. Those that now miss a demand are left out."""
     rules, counts = kept.rules, np.zeros_like(kept.counts)
     if not space.recurring:
@@ -87,7 +91,7 @@ def _on_all_rows(space: Space, rows: Integers, kept: Scored, demands: objectives
     return kept._replace(rules=rules, counts=counts).take(np.flatnonzero(demands.met(counts)))
 
 
-def _with_a_local_rule(space: Space, kept: Scored, chosen: Integers) -> Integers:
+def with_a_local_rule(space: SegmentSpace, kept: Scored, chosen: Integers) -> Integers:
     """The ranking with the best rule that is peculiar to its period no lower than third.
 
     Columns that share a cycle depend on each other throughout, and would fill the top.
@@ -103,7 +107,9 @@ def _with_a_local_rule(space: Space, kept: Scored, chosen: Integers) -> Integers
     return chosen
 
 
-def _rule_set(space: Space, kept: Scored, options: SegmentOptions, empty: RuleSet) -> RuleSet:
+def _rule_set(
+    space: SegmentSpace, kept: Scored, options: SegmentOptions, empty: RuleSet
+) -> RuleSet:
     rules, axis, counts = kept.rules, space.axis, kept.counts
     if not len(counts):
         return empty
@@ -118,8 +124,7 @@ def _rule_set(space: Space, kept: Scored, options: SegmentOptions, empty: RuleSe
         for name, side in [("when", WHEN), ("then", THEN)]
     }
     if options.recurring:
-        cycles = (Recurring._make([options.recurring, *ends]) for ends in rules.period.tolist())
-        columns["recurring"] = pl.Series(list(map(str, cycles)))
+        columns["recurring"] = pl.Series([str(space.recurrence(ends)) for ends in rules.period])
     else:
         first, last = (space.windows(rules.period) - [0, 1]).T
         columns["period"] = layout.period_column(axis.labels(first), axis.labels(last))
@@ -132,9 +137,9 @@ def _rule_set(space: Space, kept: Scored, options: SegmentOptions, empty: RuleSe
     return replace(empty, conditions=conditions, frame=frame)
 
 
-def _why_none(search: Search, tried: Scored) -> str:
+def _why_none(search: SegmentSearch, tried: Scored) -> str:
     demands, (support, confidence) = search.demands, shares(search.options)
-    pairs, _, when, _, both = tried.counts.T
+    pairs, when, both = (tried.counts[:, count] for count in (PAIRS, WHENS, BOTH))
     if both.max() < demands.rows:
         return f"No rule is backed by {demands.rows:,} rows; the best candidate had {both.max():,}."
     for flag, share, total in [

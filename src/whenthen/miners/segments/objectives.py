@@ -7,20 +7,22 @@ import numpy as np
 from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.bits import Pairing
 from whenthen.counting.jit import kernel
-from whenthen.counting.ranges import THEN, WHEN
+from whenthen.counting.ranges import BOTH, OBSERVED, PAIRS, THEN, THENS, WHEN, WHENS
 from whenthen.miners.information import information
-from whenthen.miners.segments.space import Candidates, Space
+from whenthen.miners.segments.space import Candidates, SegmentSpace
 
 PAPER_WEIGHTS = dict.fromkeys(("support", "confidence", "inclusion", "amplitude", "shortness"), 1.0)
-LEAST_ROWS, LEAST_SHARE = 10, 0.005
+LEAST_ROWS, LEAST_SHARE = 10, 0.005  # A rule backed by fewer rows is an anecdote.
 LEAST_LIFT = 1.2  # Below this, a rule mostly restates how common its THEN is.
+# Each further condition, second bound and end of a period costs a share of the score, which tells
+# on long logs, and a price in nats (two for a condition), which tells on short ones.
 CONDITION_COST, BOUND_COST, PERIOD_COST = 0.88, 0.985, 0.97
 PRICE = 3.0
 SURENESS = 0.05  # A rule and its converse hold the same information; the surer one should win.
 TOP = np.finfo(np.float64).max  # The high bound of a range with no upper end.
 
 
-class Demands(NamedTuple):
+class Minimums(NamedTuple):
     """What a rule must meet to be kept. Shares are exact, each as numerator and denominator."""
 
     support: tuple[int, int]
@@ -51,8 +53,8 @@ def _compare(
 ) -> None:
     """Fill `met` and `near` (rules,) from `counts` (rules, 5)."""
     for at in range(len(counts)):
-        pairs, when, both = counts[at, 0], counts[at, 2], counts[at, 4]
-        met[at] = both >= rows and both * counts[at, 1] >= lift * when * counts[at, 3]
+        pairs, when, both = counts[at, PAIRS], counts[at, WHENS], counts[at, BOTH]
+        met[at] = both >= rows and both * counts[at, OBSERVED] >= lift * when * counts[at, THENS]
         near[at] = both > 0
         for (top, bottom), total in ((support, pairs), (confidence, when)):
             if both * bottom < top * total:
@@ -61,7 +63,7 @@ def _compare(
 
 
 def paper_fitness(
-    space: Space,
+    space: SegmentSpace,
     weights: Floats,
     rules: Candidates,
     tightness: Floats,
@@ -102,33 +104,33 @@ def _paper_fitness(
                 size, named, tight = size + 1, named + new, tight + tightness[at, slot]
                 # A column with no value in the period gives no bounds.
                 whole = whole and abs(lows[at, slot] + highs[at, slot]) < np.inf
-        first, last, both = period[at, 0], period[at, 1], counts[at, 4]
+        first, last, both = period[at, 0], period[at, 1], counts[at, BOTH]
         if cycle:
             length = (last - first) % cycle / cycle
         else:
             length = (ticks[last - 1] - ticks[first]) / max(1, ticks[-1] - ticks[0])
-        total = weights[0] * both / max(counts[at, 0], 1) + weights[2] * named / columns
-        total += weights[1] * both / max(counts[at, 2], 1) + weights[3] * tight / size
+        total = weights[0] * both / max(counts[at, PAIRS], 1) + weights[2] * named / columns
+        total += weights[1] * both / max(counts[at, WHENS], 1) + weights[3] * tight / size
         total += weights[4] * (1 - length)
         fitness[at] = total if whole else 0.0
 
 
-def _rarity(space: Space, rules: Candidates) -> Floats:
+def _rarity(space: SegmentSpace, rules: Candidates) -> Floats:
     """The tightness of each value or item, 1 - coverage; 0 in other slots."""
     at = np.nonzero((rules.sides > 0) & ~space.numeric[rules.features])
     alone = Candidates._make([*(array[at][:, None] for array in rules[:4]), rules.period[at[0]]])
     # Counted as the THEN of a rule with no WHEN, a condition's base rate is its coverage.
     counts = space.count(alone._replace(sides=np.full_like(alone.sides, THEN)), space.unlagged)
     rarity = np.zeros(rules.sides.shape)
-    rarity[at] = 1 - counts[:, 3] / np.maximum(counts[:, 1], 1)
+    rarity[at] = 1 - counts[:, THENS] / np.maximum(counts[:, OBSERVED], 1)
     return rarity
 
 
-def focus(space: Space, pairing: Pairing, rules: Candidates, counts: Integers) -> Floats:
+def focus(space: SegmentSpace, pairing: Pairing, rules: Candidates, counts: Integers) -> Floats:
     """From 0 to 1: the share of its information per row that a rule loses without its period."""
     whole = np.tile([0, len(space.axis)], (len(counts), 1))
     overall = space.count(rules._replace(period=whole), pairing)
-    inside, anywhere = (information(c) / np.maximum(c[:, 1], 1) for c in (counts, overall))
+    inside, anywhere = (information(c) / np.maximum(c[:, OBSERVED], 1) for c in (counts, overall))
     return np.asarray((1 - anywhere / np.maximum(inside, 1e-12)).clip(0, 1))
 
 
@@ -139,7 +141,7 @@ class Evidence:
     many rows count as one. A condition, a second bound or a period must each raise it to stay.
     """
 
-    def __init__(self, space: Space, demands: Demands) -> None:
+    def __init__(self, space: SegmentSpace, demands: Minimums) -> None:
         self.space, self.demands = space, demands
         memory = np.array([_memory(space.index.values[vector]) for vector in space.vector])
         shared = np.outer(memory, memory)
@@ -185,7 +187,7 @@ def _weigh(
         partial = int(period[at, 0] != 0) + int(period[at, 1] != rows)
         score = (scores[at] - PRICE * (2 * extra + bounds + partial)) / repeat
         score *= CONDITION_COST**extra * BOUND_COST**bounds * PERIOD_COST**partial
-        score *= (counts[at, 4] / max(counts[at, 2], 1)) ** SURENESS
+        score *= (counts[at, BOTH] / max(counts[at, WHENS], 1)) ** SURENESS
         if not (sayable and score > 0):
             score = -1 / (1 + np.logaddexp(0.0, min(score, 1e6)) * near[at] * near[at])
         scores[at] = score

@@ -7,7 +7,7 @@ import numpy as np
 from whenthen.arrays import Floats, Integers
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.miners.segments.genes import CLOCK_MARKS
-from whenthen.miners.segments.space import Candidates, Space
+from whenthen.miners.segments.space import Candidates, SegmentSpace
 
 ROUNDS = 6
 STRIDES = np.array([1, 2, 3, 5, 8, 12, 18, 26, 40, 60, 1000])
@@ -23,7 +23,7 @@ Move = tuple[Integers, Candidates]
 class Climber:
     """Improves many rules side by side, so that each move is one call of the scorer."""
 
-    def __init__(self, space: Space, score: Score, max_when: int) -> None:
+    def __init__(self, space: SegmentSpace, score: Score, max_when: int) -> None:
         self.space, self.score, self.max_when = space, score, max_when
         self.sizes, self.grids = space.sizes, space.padded
         self.openers = self._openers()

@@ -9,7 +9,7 @@ from whenthen.counting.bits import Pairing
 from whenthen.miners.segments import objectives
 from whenthen.miners.segments.genes import Decoder
 from whenthen.miners.segments.refine import Climber
-from whenthen.miners.segments.space import Candidates, Space
+from whenthen.miners.segments.space import Candidates, SegmentSpace
 from whenthen.miners.segments.swarms import optimise
 from whenthen.options.kinds import weights_from
 from whenthen.options.papers import SegmentOptions
@@ -22,16 +22,16 @@ PROBES, PROBE_ROUNDS = 1000, 3
 DEFAULT_CONFIDENCE = 0.6
 
 
-class Search(NamedTuple):
+class SegmentSearch(NamedTuple):
     """What all tasks share."""
 
     decoder: Decoder
     options: SegmentOptions
-    demands: objectives.Demands
+    demands: objectives.Minimums
     evidence: objectives.Evidence | None
 
 
-class Task(NamedTuple):
+class SwarmRun(NamedTuple):
     """One run of the swarm. A `local` one seeks rules that hold in their period and not outside."""
 
     lag: int
@@ -67,7 +67,7 @@ def shares(options: SegmentOptions) -> tuple[float, float]:
     return options.min_support, default if given is None else given
 
 
-def plan(space: Space, options: SegmentOptions, rows: int) -> Search:
+def plan(space: SegmentSpace, options: SegmentOptions, rows: int) -> SegmentSearch:
     """The options with their defaults settled, for counts of up to so many rows."""
     paper, anything = options.paper, len(space.features)
     sizes = (
@@ -77,17 +77,17 @@ def plan(space: Space, options: SegmentOptions, rows: int) -> Search:
     support, confidence = (
         measures.threshold(share, rows).as_integer_ratio() for share in shares(options)
     )
-    demands = objectives.Demands(
+    demands = objectives.Minimums(
         support,
         confidence,
         1 if paper else max(objectives.LEAST_ROWS, int(objectives.LEAST_SHARE * len(space.axis))),
         0.0 if paper else objectives.LEAST_LIFT,
     )
     evidence = None if paper else objectives.Evidence(space, demands)
-    return Search(Decoder(space, *sizes, paper), options, demands, evidence)
+    return SegmentSearch(Decoder(space, *sizes, paper), options, demands, evidence)
 
 
-def explore(search: Search, lags: list[int], runner: Runner) -> Scored:
+def explore(search: SegmentSearch, lags: list[int], runner: Runner) -> Scored:
     """What all runs found, fittest first. The runs do not depend on the number of workers."""
     options = search.options
     restarts = 1 if options.paper else min(RESTARTS, 1 + options.evaluations // 1000)
@@ -95,7 +95,7 @@ def explore(search: Search, lags: list[int], runner: Runner) -> Scored:
     seeds = iter(np.random.SeedSequence(options.seed).generate_state(len(lags) * restarts).tolist())
     free = not (options.interval or options.recurring)
     tasks = [
-        Task(lag, budget, next(seeds), free and at % 2 == 1)
+        SwarmRun(lag, budget, next(seeds), free and at % 2 == 1)
         for lag in lags
         for at, budget in enumerate(budgets)
     ]
@@ -103,7 +103,7 @@ def explore(search: Search, lags: list[int], runner: Runner) -> Scored:
     return tried.take(np.argsort(-tried.fitness, kind="stable"))
 
 
-def _swarm(search: Search, task: Task) -> Scored:
+def _swarm(search: SegmentSearch, task: SwarmRun) -> Scored:
     decoder, options, demands, evidence = search
     space = decoder.space
     weights = np.array([*weights_from(options.weights, objectives.PAPER_WEIGHTS).values()])

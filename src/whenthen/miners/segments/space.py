@@ -16,13 +16,14 @@ from whenthen.miners import run
 from whenthen.options.papers import SegmentOptions
 from whenthen.rules.condition import Condition, Variable
 from whenthen.rules.durations import DAY
+from whenthen.rules.rule import Recurring
 from whenthen.table import bins
 from whenthen.table.table import Table
 from whenthen.table.vectors import Vectors
 from whenthen.tasks import Runner
 
-MAX_VALUES = 64
-SHARES = np.arange(1, 100) / 100
+MAX_VALUES = 64  # A category offers its commonest values; rarer ones could back no rule.
+SHARES = np.arange(1, 100) / 100  # Bounds are sought near the percentiles.
 
 
 class Candidates(NamedTuple):
@@ -57,7 +58,7 @@ class Feature(NamedTuple):
     is_target: bool
 
 
-class Space:
+class SegmentSpace:
     """A table's features and periods, indexed for counting."""
 
     def __init__(
@@ -103,7 +104,7 @@ class Space:
         indexed = vectors.vectors or [np.zeros(1)]
         self.index = RangeIndex(indexed, runner, self._cuts if searched else None)
 
-    def take(self, rows: Integers, runner: Runner) -> "Space":
+    def take(self, rows: Integers, runner: Runner) -> "SegmentSpace":
         """The same features and bounds on some of the rows. It must have no intervals."""
         part = copy.copy(self)
         part.axis = self.axis.take(rows)
@@ -119,6 +120,10 @@ class Space:
             scope = (len(self.index.values) - 1, rules.period[:, 0], rules.period[:, 1], SCOPE)
             batch = Batch._make(map(_appended, batch, scope))
         return self.index.tally(pairing, batch, self.windows(rules.period)[:, None])[:, 0]
+
+    def recurrence(self, period: Integers) -> Recurring:
+        """A candidate's period, where periods recur."""
+        return Recurring._make([self.recurring, *period.tolist()])
 
     def windows(self, period: Integers) -> Integers:
         """The rows [first, last) that each period can touch."""

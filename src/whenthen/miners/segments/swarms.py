@@ -13,10 +13,9 @@ from whenthen.errors import WhenThenError, import_extra, unknown
 Score = Callable[[Floats], Floats]
 
 ATTRACTION = 2.0  # The paper's c1 and c2.
-INERTIA = 0.7
-TOP_SPEED = 0.5
-DIFFERENTIAL_WEIGHT = 0.6
-CROSSOVER = 0.8
+INERTIA = 0.7  # NiaPy's default, and so that of NiaARMTS.
+TOP_SPEED = 0.5  # Of the cube's width, so that one reflection brings a particle back in.
+DIFFERENTIAL_WEIGHT, CROSSOVER = 0.6, 0.8  # Within the usual ranges for rand/1/bin.
 
 
 def optimise(
@@ -78,24 +77,45 @@ def _trials(members: Floats, random: np.random.Generator) -> Floats:
 def _niapy(
     algorithm: Any, score: Score, dimension: int, population: int, evaluations: int, seed: int
 ) -> None:
-    factory = import_extra("niapy.util.factory", "niapy")
     problems, tasks = import_extra("niapy.problems", "niapy"), import_extra("niapy.task", "niapy")
 
     class Problem(problems.Problem):  # type: ignore[name-defined,misc]
         def _evaluate(self, genes: Floats) -> float:
-            return -float(score(np.nan_to_num(genes[None].astype(np.float64)).clip(0, 1))[0])
+            # Scores start at -1. Some algorithms divide by the cost, so it is kept above zero.
+            return 1 / (2 + float(score(np.nan_to_num(genes[None].astype(float)).clip(0, 1))[0]))
 
-    if isinstance(algorithm, str):
-        try:
-            algorithm = factory.get_algorithm(algorithm, population_size=population)
-        except KeyError:
-            names = import_extra("niapy.algorithms.basic", "niapy").__all__
-            raise unknown("algorithm", algorithm, ["pso", "de", *names]) from None
-    if not hasattr(algorithm, "run_iteration"):
+    algorithm = _named(algorithm, population) if isinstance(algorithm, str) else algorithm
+    if not hasattr(algorithm, "run_iteration") or isinstance(algorithm, type):
         raise WhenThenError("--algorithm must be pso, de, or a NiaPy algorithm or its name.")
     algorithm = copy.deepcopy(algorithm)
     algorithm.rng = np.random.default_rng(seed)
-    algorithm.run(tasks.Task(problem=Problem(dimension, 0, 1), max_evals=evaluations))
-    # Off the main thread, NiaPy keeps an error to itself.
-    if algorithm.bad_run():
-        raise algorithm.exception
+    try:
+        with np.errstate(all="ignore"):
+            algorithm.run(tasks.Task(problem=Problem(dimension, 0, 1), max_evals=evaluations))
+        # Off the main thread, NiaPy keeps an error to itself.
+        if algorithm.bad_run():
+            raise algorithm.exception
+    except (ArithmeticError, LookupError, ValueError) as error:
+        raise WhenThenError(
+            f"NiaPy's {type(algorithm).__name__} failed with a population of "
+            f"{algorithm.population_size} ({error}). Raise --population, or use another algorithm."
+        ) from None
+
+
+def niapy_algorithms() -> dict[str, Any]:
+    """NiaPy's classes by name. Its own `get_algorithm` lacks some."""
+    groups = [
+        import_extra(f"niapy.algorithms.{g}", "niapy") for g in ("basic", "modified", "other")
+    ]
+    members = {name: getattr(group, name) for group in groups for name in group.__all__}
+    return {name: kind for name, kind in members.items() if isinstance(kind, type)}
+
+
+def _named(name: str, population: int) -> Any:
+    known = niapy_algorithms()
+    if name not in known:
+        raise unknown("algorithm", name, ["pso", "de", *known])
+    try:
+        return known[name](population_size=population)
+    except TypeError:  # A parameter-free algorithm sets its own.
+        return known[name]()
