@@ -11,6 +11,7 @@ PLANTED = {
     "lag": partial(datasets.planted_lag, 5000, 4),
     "recent lag": partial(datasets.planted_lag, 5000, 4, last=0.2),
     "segment": datasets.planted_segment,
+    **{kind: partial(datasets.planted_kind, kind, 4000) for kind in datasets.PLANTED_KINDS},
 }
 
 

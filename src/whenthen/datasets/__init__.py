@@ -4,7 +4,7 @@ Only the aloe readings are measured data. The same seed gives the same log.
 """
 
 from whenthen.datasets.fleets import event_fleet, failing_fleet, faint_fleet, weather_fleet
-from whenthen.datasets.networks import NETWORK_KINDS, Link, Network, network
+from whenthen.datasets.networks import NETWORK_KINDS, Network, PlantedLink, network
 from whenthen.datasets.nulls import UNRELATED_KINDS, unrelated
 from whenthen.datasets.papers import aloe_segment, basket_example
 from whenthen.datasets.plants import furnace, greenhouse, plant_log
@@ -15,8 +15,8 @@ __all__ = [
     "NETWORK_KINDS",
     "PLANTED_KINDS",
     "UNRELATED_KINDS",
-    "Link",
     "Network",
+    "PlantedLink",
     "Simulation",
     "aloe_segment",
     "basket_example",

@@ -23,7 +23,7 @@ NETWORK_KINDS = {
 SHAPES: tuple[Callable[[Floats], Floats], ...] = (np.abs, np.tanh, np.sin)
 
 
-class Link(NamedTuple):
+class PlantedLink(NamedTuple):
     """One column drives another directly, `lag` rows later."""
 
     cause: str
@@ -35,7 +35,7 @@ class Network(NamedTuple):
     """A simulated log, and all its direct links."""
 
     data: pl.DataFrame
-    links: tuple[Link, ...]
+    links: tuple[PlantedLink, ...]
 
 
 def network(kind: str, rows: int = 4000, *, seed: int = 0) -> Network:
@@ -52,7 +52,7 @@ def network(kind: str, rows: int = 4000, *, seed: int = 0) -> Network:
         raise unknown("kind", kind, NETWORK_KINDS)
     random = np.random.default_rng(seed)
     links = tuple(
-        Link(ends[0], ends[1], int(random.integers(1, 4))) for ends in NETWORK_KINDS[kind]
+        PlantedLink(ends[0], ends[1], int(random.integers(1, 4))) for ends in NETWORK_KINDS[kind]
     )
     log: dict[str, Floats] = {}
     for name in sorted({*"".join(NETWORK_KINDS[kind])}):

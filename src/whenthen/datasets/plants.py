@@ -24,8 +24,9 @@ FURNACE = {
 def greenhouse(rows: int = 8640, *, seed: int = 0) -> Simulation:
     """A simulated greenhouse, logged every five minutes.
 
-    Three rules are planted; the heater's begins in the last quarter of the log. Sunlight and
-    both temperatures share a daily cycle, which is no rule.
+    Five rules are planted. Irrigation raises the humidity, which starts the fan: a chain. The
+    boiler's rule needs an hour of heating, and the CO2's begins in the last quarter of the log.
+    Sunlight and both temperatures share a daily cycle, which is no rule.
 
     >>> print(greenhouse().planted[0])
     irrigation = on and wind < 3 => humidity >= 85 after 30min
@@ -48,6 +49,10 @@ def greenhouse(rows: int = 8640, *, seed: int = 0) -> Simulation:
     co2 = 560 - 60 * day + 70 * wander(random, rows, 0.9)
     leaking = follows(random, heater & (np.arange(rows) >= late), 12, 0.9)
     co2[leaking] = random.uniform(900, 1200, leaking.sum())
+    fan = follows(random, humidity.round(1) >= 85, 3, 0.9) | (random.random(rows) < 0.02)
+    boiler = 62 + 5 * wander(random, rows, 0.8)
+    strained = follows(random, pl.Series(heater * 1).rolling_min(12).to_numpy() == 1, 2, 0.9)
+    boiler[strained] = random.uniform(80, 90, strained.sum())
     columns = {
         "outside_temp": outside,
         "sunlight": sunlight.round(),
@@ -58,11 +63,15 @@ def greenhouse(rows: int = 8640, *, seed: int = 0) -> Simulation:
         "inside_temp": inside.round(1),
         "humidity": humidity.round(1),
         "co2": co2.round(),
+        "fan": np.where(fan, "on", "off"),
+        "boiler_temp": boiler.round(1),
     }
     planted = [
         "irrigation = on and wind < 3 => humidity >= 85 after 6",
         "vent = open and outside_temp < 10 => inside_temp < 15 after 4",
         f"heater = on => co2 >= 900 after 12 since {time[late].isoformat()}",
+        "humidity >= 85 => fan = on after 3",
+        "heater = on for 1h => boiler_temp >= 80 after 2",
     ]
     return Simulation(
         pl.DataFrame({"time": time, **columns}), RuleSet.of(planted, step_seconds=300)
