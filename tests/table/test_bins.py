@@ -62,3 +62,33 @@ def test_values_are_states_only_if_they_are_few():
     assert states([0.0, 1.0, None] * 3) == ["x = 0", "x = 1"]
     assert states(np.arange(20.0)) is None
     assert states([["a", "b"], ["a"], [], None], least=2) == ["x has a"]
+
+
+@pytest.mark.parametrize("step", [0.1, 1, 10])
+@pytest.mark.parametrize("dust", [1e-15, 1e-8, 2e-7])
+def test_dust_changes_no_state_and_shows_in_no_cut(step, dust):
+    random = np.random.default_rng(0)
+    clean = (random.choice([0] * 9 + [8] * 6 + list(range(11)), 4000) * step).round(1)
+    dusty = clean + random.choice([0, 1], 4000) * random.uniform(-1, 1, 4000) * dust * 10 * step
+    for cut in (
+        lambda values: bins.frequency_cuts(values, 4),
+        lambda values: bins.width_cuts(values, 5),
+        lambda values: bins.readable_cuts(values, np.arange(1, 20) / 20).tolist(),
+    ):
+        assert sizes(dusty, cut(dusty)) == sizes(clean, cut(clean))
+        assert cut(dusty) == [round(number, 2) for number in cut(dusty)]
+    assert bins.value_states(Variable("x"), pl.Series([0.0, 0.3, 0.1 + 0.2] * 9), 1) is None
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.logspace(-9, 3, 900),
+        np.r_[np.logspace(-9, -6, 800), np.full(100, 1013)],
+        np.r_[np.arange(899) / 100, 1e12],
+        50 + np.arange(900) * 1e-7,
+    ],
+    ids=["many decades", "a vacuum gauge", "a wild value", "a fine counter"],
+)
+def test_small_differences_that_are_real_are_cut(values):
+    assert sizes(values, bins.frequency_cuts(values, 3)) == [300] * 3

@@ -9,7 +9,10 @@ import polars as pl
 
 from whenthen.arrays import Floats
 from whenthen.rules.condition import Condition, Variable
+from whenthen.table.levels import Levels
 from whenthen.table.table import few_values, kind_of
+
+_WIDTH_ERROR = 1e-4  # The share of a state's width by which its cut may move, to be round.
 
 
 def roundest(above: float, most: float) -> float:
@@ -31,52 +34,59 @@ def roundest(above: float, most: float) -> float:
     return most
 
 
+def parting_cut(levels: Levels, place: int) -> float:
+    """The roundest cut between the level at a place, which is not the lowest, and the one below."""
+    level = levels.at(place)
+    below = levels.at(level.first - 1)
+    return roundest(below.high, level.low if below.high < level.low else level.high)
+
+
 def frequency_cuts(values: Floats, bins: int) -> list[float]:
     """Cuts into left-closed states of equal frequency. Tied cuts merge; no state is empty."""
-    ordered = np.sort(values)
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    if not len(ordered):
+    levels = Levels(values)
+    if not len(levels):
         return []
-    firsts = np.searchsorted(
-        ordered, ordered[-(-np.arange(1, bins) * len(ordered) // bins) % len(ordered)]
-    )
     # A cut on the least value would divide nothing; just above it, it parts zeros from the rest.
-    firsts = np.maximum(firsts, np.searchsorted(ordered, ordered[0], side="right"))
-    return [
-        roundest(*ordered[at - 1 : at + 1].tolist())
-        for at in sorted(set(firsts.tolist()))
-        if at < len(ordered)
-    ]
+    places = (-(-np.arange(1, bins) * len(levels) // bins) % len(levels)).clip(levels.at(0).end)
+    return sorted({parting_cut(levels, at) for at in places.tolist() if at < len(levels)})
 
 
 def width_cuts(values: Floats, bins: int) -> list[float]:
     """Cuts into states of equal width between the least and the greatest value."""
-    least, most = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    cuts = (least + (most / bins - least / bins) * at for at in range(1, bins))
-    return sorted({float(f"{cut:.12g}") for cut in cuts if least < most})
+    levels = Levels(values)
+    if not len(levels) or levels.at(0).end == len(levels):
+        return []
+    least, most = float(levels.ordered[0]), float(levels.ordered[-1])
+    width = most / bins - least / bins
+    cuts = (least + width * at for at in range(1, bins))
+    near = (roundest(cut - _WIDTH_ERROR * width, cut + _WIDTH_ERROR * width) for cut in cuts)
+    return sorted({_clear_of_dust(levels, cut) for cut in near})
 
 
 def readable_cuts(values: Floats, shares: Floats) -> Floats:
     """A round cut near each of some ascending quantiles, for searches that learn their bounds."""
-    ordered = np.sort(values[:: 1 + len(values) // 200_000])
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    if not len(ordered):
+    levels = Levels(values[:: 1 + len(values) // 200_000])
+    if not len(levels):
         return np.empty(0)
     slack = 0.45 * np.minimum(np.diff(shares, prepend=0), np.diff(shares, append=1))
-    lows, highs = (
-        ordered[((shares + s) * (len(ordered) - 1)).astype(int)] for s in (-slack, slack)
-    )
+    lows, highs = (((shares + s) * (len(levels) - 1)).astype(int).tolist() for s in (-slack, slack))
     cuts = set()
-    for low, high in zip(lows.tolist(), highs.tolist(), strict=True):
-        if low < high:
-            cuts.add(roundest(low, high))
-            continue
-        # Within a much repeated value, cut on either side of it.
-        for at in (np.searchsorted(ordered, low), np.searchsorted(ordered, low, side="right")):
-            if 0 < at < len(ordered):
-                cuts.add(roundest(float(ordered[at - 1]), float(ordered[at])))
+    for low, high in zip(map(levels.at, lows), map(levels.at, highs), strict=True):
+        if low == high:  # Within a much repeated value, cut on either side of it.
+            cuts |= {parting_cut(levels, at) for at in low[:2] if 0 < at < len(levels)}
+        else:
+            cuts.add(_clear_of_dust(levels, roundest(low.high, high.high)))
     distinct = np.array(sorted(cuts))
-    return distinct[np.unique(np.searchsorted(ordered, distinct), return_index=True)[1]]
+    return distinct[np.unique(np.searchsorted(levels.ordered, distinct), return_index=True)[1]]
+
+
+def _clear_of_dust(levels: Levels, cut: float) -> float:
+    """The cut, or one just below the level in which it falls."""
+    above = int(levels.ordered.searchsorted(cut))
+    for place in range(max(above - 1, 0), min(above + 1, len(levels))):
+        if (level := levels.at(place)).low < cut <= level.high and level.first:
+            return parting_cut(levels, place)
+    return cut
 
 
 def between(variable: Variable, low: float, high: float, state: str | None = None) -> Condition:
@@ -99,6 +109,14 @@ def range_states(
     return [between(variable, *ends, label) for ends, label in zip(ranges, labels, strict=True)]
 
 
+def _apart(values: list[float] | None) -> bool:
+    """Whether there are few values, and no two of them are one level."""
+    if values is None:
+        return False
+    levels = Levels(np.array(values))
+    return all(levels.at(place).first == place for place in range(len(levels)))
+
+
 def value_states(
     variable: Variable, series: pl.Series, least: int, most: int | None = None
 ) -> list[Condition] | None:
@@ -107,7 +125,7 @@ def value_states(
     None for a numeric variable with too many values to be mined by value.
     """
     kind = kind_of(series)
-    if kind == "number" and few_values(series) is None:
+    if kind == "number" and not _apart(few_values(series)):
         return None
     cells = series.explode() if kind == "items" else series
     seen = cells.drop_nulls().alias("value").value_counts().filter(pl.col("count") >= least)
