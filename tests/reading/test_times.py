@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -54,6 +54,10 @@ def serial(moment):
         ("#YY;MM;DD;hh;mm", "%Y;%m;%d;%H;%M"),
         ("Year;Month;Day;Time", "%Y;%b;%d;%H:%M"),
         ("year;doy;hour", "%Y;%j;%H%M"),
+        ("Year;DOY;HHMM", "%Y;%j;%H%M"),
+        ("when", "%-d.%-m.%Y %-H:%-M:%-S.000"),
+        ("Date;Time", "%d.%m.%Y;%-H:%-M:%-S"),
+        ("when", "%Y-%m-%d %H:%M:%S,000"),
     ],
 )
 def test_spellings(read, head, pattern):
@@ -74,6 +78,82 @@ def test_spellings(read, head, pattern):
 )
 def test_times_as_numbers(read, head, number):
     assert moments(read(log(map(number, TIMES), head))) == TIMES
+
+
+@pytest.mark.parametrize(
+    ("pattern", "hours"),
+    [
+        ("%Y%m%dT%H%M+0100", 1),
+        ("%Y%m%dT%H%M%S-05", -5),
+        ("%Y-%m-%d %H:%M:%S +0000 UTC", 0),
+        ("%Y-%m-%d %H:%M:%S.0 +0800 CST m=+0.01", 8),
+        ("%Y-%m-%d %H:%M:%S -0300 -03", -3),
+        ("%a %b %d %H:%M:%S PST %Y", -8),
+        ("%d.%m.%Y %H:%M (MEZ)", 1),
+        ("%Y-%m-%d %H:%M:%S CST", None),
+    ],
+)
+def test_spellings_of_a_zone(read, pattern, hours):
+    zone = None if hours is None else timezone(timedelta(hours=hours))
+    found = moments(read(log(moment.strftime(pattern) for moment in TIMES)))
+    assert list(map(str, found)) == [str(moment.replace(tzinfo=zone)) for moment in TIMES]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Oslo", "Europe/London", "America/Chicago", "US/Eastern"])
+@pytest.mark.parametrize(
+    ("head", "pattern", "given"),
+    [
+        ("when", "%Y-%m-%d %H:%M %Z", False),
+        ("when", "%d/%m/%Y %H:%M %Z", True),
+        ("when;tz_cd", "%Y-%m-%d %H:%M;%Z", False),
+        ("date;time", "%Y-%m-%d;%H:%M:%S %Z", False),
+    ],
+)
+def test_a_zones_name_tells_of_summer_time(read, zone, head, pattern, given):
+    true = [datetime(2024, 3, 8, tzinfo=UTC) + timedelta(hours=hour) for hour in range(700)]
+    stamps = (moment.astimezone(ZoneInfo(zone)).strftime(pattern) for moment in true)
+    table = read(log(stamps, head), time_format=pattern if given else None)
+    assert (moments(table), table.frame.columns) == (true, ["x"])
+
+
+def test_a_format_may_have_a_comma_before_its_fraction(read):
+    times = [TIMES[0] + timedelta(milliseconds=250 * n) for n in range(20)]
+    stamps = (f"{moment:%F %T,%f}"[:-3] for moment in times)
+    assert moments(read(log(stamps), time_format="%Y-%m-%d %H:%M:%S,%f")) == times
+
+
+@pytest.mark.parametrize("head", ["date;hours", "Dato;Periode"])
+@pytest.mark.parametrize("slot", ["{:02} - {:02}", "{}-{}"])
+def test_an_hour_may_be_written_as_its_two_ends(read, head, slot):
+    hours = [datetime(2024, 1, 25) + timedelta(hours=n) for n in range(72)]
+    stamps = (f"{t:%F};{slot.format(t.hour, t.hour + 1)}" for t in hours)
+    assert moments(read(log(stamps, head))) == hours
+
+
+@pytest.mark.parametrize("pattern", ["%Y %m %d %H %M", "7 %Y %j %H%M", "%Y %j %m %d %H %M"])
+def test_a_calendar_needs_no_names(read, pattern):
+    rows = (f"{moment.strftime(pattern)} {n * n % 7}.5\n" for n, moment in enumerate(TIMES))
+    assert moments(read("".join(rows))) == TIMES
+
+
+def test_a_leading_column_that_climbs_evenly_is_the_axis(read):
+    places = [*range(20), *range(23, 40)]
+    table = read("X,load\n" + "".join(f"{n / 4},{n * n % 7}\n" for n in places))
+    assert (table.columns, table.axis.step_seconds, table.axis.partners(1)[19]) == (
+        ["load"],
+        0.25,
+        -1,
+    )
+    table = read("depth,load\n" + "".join(f"{n * 10},{n * n % 7}\n" for n in places))
+    assert (table.columns, table.axis.kind, table.axis.ticks.tolist()) == (["load"], "rows", places)
+    meter = read("meter,load\n" + "".join(f"{n + n * n % 5 / 9},{n % 7}\n" for n in places))
+    assert meter.columns == ["meter", "load"]
+
+
+def test_a_log_may_end_within_the_repeated_hour(read):
+    night = [datetime(2024, 10, 27, 1) + timedelta(minutes=m) for m in [*range(120), 60, 61]]
+    table = read(log(night))
+    assert (moments(table), table.axis.regular) == (night, True)
 
 
 def test_spellings_may_vary_within_a_column(read):

@@ -42,6 +42,17 @@ def test_trading_days_step_by_row():
     assert (axis.step_seconds, partners(axis, 1)) == (86_400, [*range(1, 39), None])
 
 
+def test_a_trading_week_is_five_rows_and_a_longer_hole_is_a_gap():
+    axis = on_dates(np.busday_offset("2024-01-01", [*range(20), *range(410, 430)]))
+    assert (axis.kind, axis.steps("1w"), axis.lags("1d,2w")) == ("trading", 5, [1, 10])
+    assert partners(axis, 5) == [*range(5, 20), *[None] * 5, *range(25, 40), *[None] * 5]
+    assert axis.like(axis.wall[18:22], None, axis.wall[18:22]).follows.tolist() == [0, 1, 0, 1]
+
+
+def test_a_daily_log_with_a_long_hole_is_not_trading_days():
+    assert on_dates(np.datetime64("2020-01-01") + [*range(20), *range(900, 920)]).kind == "clock"
+
+
 def test_a_daily_log_with_a_gap_is_not_trading_days():
     axis = on_dates(np.delete(np.datetime64("2024-01-01") + np.arange(30), [5, 6]))
     assert partners(axis, 1)[3:6] == [4, None, 6]

@@ -7,17 +7,10 @@ import polars as pl
 
 from whenthen.errors import WhenThenError, unknown
 from whenthen.reading.cells.values import to_numbers
-from whenthen.rules.condition import Condition, Variable, quote
+from whenthen.rules.condition import Condition, Variable
+from whenthen.rules.cursor import quote
 from whenthen.rules.text import parse_conditions, parse_variable
 
-MAX_SQL_LENGTH = 2_000
-FUNCTIONS = (
-    "abs sign round trunc ceil floor mod sqrt cbrt pow power exp ln log log2 log10 log1p pi sin "
-    "cos tan asin acos atan atan2 degrees radians least greatest coalesce nullif ifnull if cast "
-    "try_cast lower upper trim length concat substr left right replace starts_with ends_with "
-    "array_contains array_length"
-)
-_BEFORE_BRACKETS = "and or not in between case when then else"
 _QUOTED = r""""[^"]*"|'[^']*'|`[^`]*`"""
 
 
@@ -58,14 +51,12 @@ def compute(frame: pl.DataFrame, name: str, sql: str) -> pl.Series:
     >>> compute(pl.DataFrame({"in (C)": [21.0], "out": [5.0]}), "spread", "in (C) - out").item()
     16.0
     """
+    from whenthen.table.formulas import row_expression
+
     problem = f"--compute {name}={sql[:80]}"
     text = _quoting(sql, frame.columns, lambda n: '"' + n.replace('"', '""') + '"')
-    _check_row_wise(text, problem)
     try:
-        expression = pl.sql_expr(text)
-        for column in expression.meta.root_names():
-            if column not in frame:
-                raise unknown("column", column, frame.columns)
+        expression = row_expression(text, frame, problem)
         values = frame.with_columns(expression.alias(name))[name]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).partition("\n")[0]
@@ -75,23 +66,6 @@ def compute(frame: pl.DataFrame, name: str, sql: str) -> pl.Series:
     if values.dtype not in (pl.String, pl.Boolean, pl.List(pl.String)):
         raise WhenThenError(f"{problem} must give numbers, text, or true and false.")
     return values
-
-
-def _check_row_wise(sql: str, problem: str) -> None:
-    """Let through only known functions of one row: a query could name a file, and an aggregate
-    or a window could let in the future."""
-    bare = re.sub(r""""[^"\\]*"|'[^'\\]*'""", "_", sql).lower()
-    if len(sql) > MAX_SQL_LENGTH or re.search(r"""\b(select|from|table)\b|--|/\*|[$`"'#]""", bare):
-        raise WhenThenError(
-            f"{problem}: give one expression over the columns, not a query, with its quotes "
-            f"closed and at most {MAX_SQL_LENGTH:,} characters."
-        )
-    for called in re.findall(r"(\w+)\s*\(", bare) + re.findall(r"\bover\b", bare):
-        if called not in f"{FUNCTIONS} {_BEFORE_BRACKETS}".split():
-            raise WhenThenError(
-                f"{problem}: {called} is unknown, or reads other rows than its own. To look back, "
-                f"use --signal, such as 'wind change over 1h'. The functions are: {FUNCTIONS}."
-            )
 
 
 def _quoting(text: str, known: Collection[str], quoted: Callable[[str], str]) -> str:

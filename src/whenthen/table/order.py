@@ -109,8 +109,7 @@ def _through_clock_changes(
 ) -> Timed:
     keys = None if entity is None else entity(timed.frame).hash().to_numpy().view(np.int64)
     if zone is not None and form.format != "steps":
-        in_utc = form.format in ("s", "ms", "us", "ns") and len(form.parts) == 1
-        known = np.zeros(len(timed.wall), np.int64) if in_utc else timed.offsets
+        known = timed.offsets if form.is_local else np.zeros(len(timed.wall), np.int64)
         return _timed(timed.frame, *in_zone(timed.wall, known, zone, keys), timed.sources)
     if timed.offsets is not None or timed.rises:
         return timed

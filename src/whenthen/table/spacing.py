@@ -49,10 +49,18 @@ class Spacing(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def on_step(
-    timed: Timed, long: LongForm | None, spacing: Spacing, missing: Collection[str] = ()
+    timed: Timed,
+    long: LongForm | None,
+    spacing: Spacing,
+    missing: Collection[str] = (),
+    *,
+    strict: bool = True,
 ) -> Timed:
     """Rows in time order as a wide table with one row to a time. Its cells are still untyped, but
-    for marks in text, which become baskets. `missing` are the words that are no mark."""
+    for marks in text, which become baskets. `missing` are the words that are no mark.
+
+    Rows of one time that disagree are an error if `strict`; otherwise the first value counts.
+    """
     if spacing.events is not None:
         return _events_on_grid(timed, spacing.events, spacing, missing)
     if spacing.rounds is not None:
@@ -61,7 +69,7 @@ def on_step(
         timed = replace(timed, frame=timed.frame.drop(spacing.labels, strict=False))
     if long is None and spacing.step is None:
         timed = replace(timed, frame=with_baskets(timed.frame, spacing, missing))
-        return _one_per_time(timed, spacing)
+        return _one_per_time(timed, spacing.marks, strict=strict and spacing.rounds is None)
     channels = channels_of(timed, long)
     if spacing.step is None:
         return _laid(channels, _distinct_times(timed), 0, spacing, missing)
@@ -184,9 +192,8 @@ def _events_on_grid(
     return Timed(pl.DataFrame(columns), grid.wall, grid.offsets, grid.elapsed)
 
 
-def _one_per_time(timed: Timed, spacing: Spacing) -> Timed:
-    """Rows of one time merged, if they agree wherever both have a value. In a round, whose rows
-    only now share a time, the first value counts."""
+def _one_per_time(timed: Timed, marks: Collection[str], *, strict: bool) -> Timed:
+    """Rows of one time merged: their marks together, and of other values the first."""
     if timed.rises:
         return timed
     elapsed = timed.elapsed
@@ -194,7 +201,7 @@ def _one_per_time(timed: Timed, spacing: Spacing) -> Timed:
     firsts, group = np.flatnonzero(fresh), np.cumsum(fresh) - 1
     merged = []
     for series in timed.frame:
-        if series.name in spacing.marks and series.dtype.is_nested():
+        if series.name in marks and series.dtype.is_nested():
             merged.append(gathered(series, group, len(firsts)))
             continue
         filled = np.flatnonzero(series.is_not_null().to_numpy())
@@ -202,7 +209,7 @@ def _one_per_time(timed: Timed, spacing: Spacing) -> Timed:
         source[group[filled[::-1]]] = filled[::-1]
         merged.append(series[source])
         differs = merged[-1][group].ne_missing(series) & series.is_not_null()
-        if spacing.rounds is None and differs.any() and not counts_rows(series):
+        if strict and differs.any() and not counts_rows(series):
             raise _clash(timed, series.name, differs.arg_max() or 0, len(elapsed) - len(firsts))
     return replace(timed.take(firsts), frame=pl.DataFrame(merged))
 

@@ -39,6 +39,12 @@ class TimeForm(msgspec.Struct, frozen=True):
         """The columns that the time is read from."""
         return list(self.parts.values())
 
+    @property
+    def is_local(self) -> bool:
+        """Whether the time is a local clock's, and neither Unix time nor a count of steps."""
+        unix = self.format in ("s", "ms", "us", "ns") and len(self.parts) == 1
+        return not unix and self.format != "steps"
+
 
 def read_times(frame: pl.DataFrame, form: TimeForm) -> Stamps:
     """Each row's time; null where it cannot be read."""
