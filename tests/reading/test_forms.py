@@ -92,6 +92,20 @@ TEXT = {
     + "Log 2\n"
     + HEAD
     + "".join(ROWS[3:]),
+    "a title with a space, as the rows have": "Boiler log\n"
+    + CLEAN.replace(",o", ", o").replace(",m", ", m"),
+    "names behind a hash, reordered": "# "
+    + HEAD
+    + ROWS[0]
+    + "# "
+    + SWAPPED[0]
+    + "".join(SWAPPED[2:]),
+    "the time renamed": HEAD + ROWS[0] + HEAD.replace("time", "stamp") + "".join(ROWS[1:]),
+    "a column more near the end": HEAD
+    + "".join(ROWS[:9])
+    + "".join(f"{x},{r}" for x, r in zip("xyyy", [HEAD, *ROWS[9:]], strict=True))
+    + "End\n",
+    "summaries below": CLEAN + "\n,heat,mode,flow\nMin,20.5,,0\nMax,23.25,,11\n",
     "reordered early": HEAD + "".join(ROWS[:2]) + SWAPPED[0] + "".join(SWAPPED[3:]),
     "reordered late": HEAD + "".join(ROWS[:10]) + SWAPPED[0] + "".join(SWAPPED[11:]),
     "reordered and back": HEAD
@@ -134,6 +148,9 @@ JSON = {
     ),
     "indented records in a row": "".join(json.dumps(record, indent=1) + "\n" for record in RECORDS),
     "an array that is still open": "[\n" + LINES.replace("\n", ",\n"),
+    "a list of one record in each": json.dumps(
+        {"rows": [r | {"sky": [{"id": 1}]} for r in RECORDS]}
+    ),
     "a comment first": "// shed\n" + json.dumps(RECORDS),
     "a cut last line": LINES + '{"time": "2024-02-01T04:00", "he',
     "a cut first line": 'at": 1}\n' + LINES,
@@ -151,7 +168,7 @@ WORKBOOKS = {
         lambda book, sheet: book.add_worksheet().write_column(0, 0, ["About"] + [""] * 50 + ["End"])
     ),
     "totals": workbook(lambda book, sheet: sheet.write_row(14, 0, ["Total", 262.5, "", 66])),
-    "a note at the side": workbook(lambda book, sheet: sheet.write(4, 7, "checked")),
+    "a note at the side": workbook(lambda book, sheet: sheet.write(4, 7, 1.5)),
     "a new kind of error": workbook(
         lambda book, sheet: sheet.write_formula(13, 1, "=A1#", None, "#N/A")
     ),
@@ -200,7 +217,7 @@ def test_a_last_row_of_data_is_no_footer(read):
             + "\n",
             None,
         ),
-        ("Date         Time Temp Out  Hi Temp  Low Temp\n", "  "),
+        ("Date        Time  Temp Out  Hi Temp  Low Temp\n", "  "),
         ("\t\tTemp\tHi\tLow\nDate\tTime\tOut\tTemp\tTemp\n", "\t"),
     ],
 )
@@ -273,7 +290,7 @@ def test_json_on_one_line_may_be_longer_than_a_row(read, monkeypatch):
     [
         (zipped(a=CLEAN, b=CLEAN), "2 files"),
         (json.dumps(RECORDS, indent=1)[:500], "line 3[0-9]"),
-        (LINES[:99] + "\n{oops}\n" * 5, "oops"),
+        (LINES + "{oops}\n" * 5, "oops"),
     ],
     ids=["zip", "JSON", "JSON Lines"],
 )

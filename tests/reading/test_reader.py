@@ -108,3 +108,16 @@ def test_an_endless_line_is_skipped_once(monkeypatch):
     reader = new(skipped)
     frames = map(reader.feed, pieces(HEAD + ROWS[0] + "x" * 999 + "\n" + BODY[21:], 50))
     assert ([row for frame in frames for row in pairs(frame)], len(skipped)) == (PAIRS, 1)
+
+
+def test_noise_does_not_decide_the_encoding():
+    reader = new([])
+    reader.feed((HEAD + ROWS[0]).encode())
+    reader.feed(b"\xff\xfe\x01\n")
+    assert pairs(reader.feed("2026-01-01 00:01,Tür,1\n".encode())) == [("Tür", "1")]
+
+
+def test_rows_that_are_always_short_come_to_count():
+    reader = new([])
+    reader.feed(b"time,a,b,event\n2026-01-01 00:00,9,0,started\n")
+    assert [len(reader.feed(ROWS[1].encode())) for _ in range(5)] == [0, 0, 0, 1, 1]

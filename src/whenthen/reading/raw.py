@@ -16,6 +16,7 @@ from whenthen.errors import WhenThenError
 from whenthen.options.reading import ReadOptions
 from whenthen.reading import limits
 from whenthen.reading.formats import streams
+from whenthen.reading.formats.footer import without_sums
 from whenthen.reading.formats.frames import FAILURES, stack, to_cells
 from whenthen.reading.formats.labels import is_unnamed
 from whenthen.reading.formats.parquet import read_parquet
@@ -149,8 +150,12 @@ class _Source:
             if (part := reader.feed(block, last=last)).width:
                 parts.append(part)
                 limits.check_shape(rows := rows + len(part), part.width)
-        frame = _without_blanks(stack(parts)) if reader.names else stack(parts)
-        return Raw(frame, (), tuple(reader.notes), reader.decimal, reader.guessed)
+        frame, notes = stack(parts), reader.notes
+        if reader.names:
+            frame = without_sums(_without_blanks(frame), notes)
+            if partial := [name for name in frame.columns if name not in reader.names]:
+                notes.append(f"The header changes, and the last one has no {', '.join(partial)}.")
+        return Raw(frame, (), tuple(notes), reader.decimal, reader.guessed)
 
     def _workbook(self, stream: IO[bytes]) -> Raw:
         from whenthen.reading.formats.workbook import read_sheet

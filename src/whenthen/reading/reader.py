@@ -14,7 +14,7 @@ from whenthen.options.reading import ReadOptions
 from whenthen.reading import limits
 from whenthen.reading.formats import records
 from whenthen.reading.formats.dialect import is_remark, plain
-from whenthen.reading.formats.footer import without_footer
+from whenthen.reading.formats.footer import footer_notes, footer_start
 from whenthen.reading.formats.frames import stack
 from whenthen.reading.formats.heading import SAMPLE_ROWS
 from whenthen.reading.formats.lines import Lines
@@ -49,7 +49,7 @@ class Reader:
     [('10:00', '1,5')]
     >>> reader.feed(b"01\\nflow;time\\n2,5;10:02\\n").rows()
     the row '10:01', with 1 of 2 cells
-    [('10:02', '2,5')]
+    [('2,5', '10:02')]
     """
 
     def __init__(
@@ -63,9 +63,10 @@ class Reader:
         resume: Bookmark | None = None,
     ) -> None:
         self._options, self._wanted, self._as_text, self._skip = options, wanted, as_text, skip
-        self._usual = str((usual or {}).get("encoding") or "")
+        code_page = str((usual or {}).get("encoding") or "")
+        self._usual = None if "utf" in code_page.lower() else code_page
         self._at = resume or Bookmark(self._new_lines())
-        self._overlong = False
+        self._overlong, self._records = False, 0
         self._document: list[bytes] = []
         self._broken: list[str] = []
         self._notes: list[str] = []
@@ -116,14 +117,23 @@ class Reader:
         if at.top is not None or not text:
             return pl.DataFrame()
         if at.layout is None:
-            return records.from_lines(_ended(text), self._skip or self._broken.append)
+            frame = records.from_lines(_ended(text), self._skip or self._broken.append)
+            self._records += len(frame)
+            if len(self._broken) > 2 + self._records // 10:
+                raise WhenThenError(f"Too many lines are broken, such as {self._broken[0]}.")
+            return frame
+        rows, parts = Rows(at.layout, self._skip), list[pl.DataFrame]()
         text = plain(text, at.layout.separator)
-        if last and self._skip is None:
-            text = without_footer(text, at.layout, self._notes)
-        rows = Rows(at.layout, self._skip)
-        frame = stack(list(rows.cells(_ended(text))) if text else [])
+        while text:
+            before = rows.layout
+            end = footer_start(text, before) if last and self._skip is None else len(text)
+            parts += rows.cells(_ended(text[:end])) if end else []
+            text = text[end:]
+            if text and rows.layout is before:  # Under a new header, a footer may be rows.
+                self._notes += footer_notes(text, before)
+                break
         at.layout = rows.layout
-        return frame
+        return stack([part for part in parts if len(part)])
 
     def _new_lines(self) -> Lines:
         return Lines(self._options.encoding, self._usual, live=self._skip is not None)
@@ -170,10 +180,12 @@ class Reader:
         complete = last or len(sample) == SAMPLE_ROWS or source.tell() - start > _SAMPLE_BYTES
         lines = [line.decode() for line in sample]
         filled = [line for line in lines if line.strip() and not is_remark(line)]
+        if last and start and not filled:
+            raise WhenThenError("It has no names at that --header-row. Count its lines from 1.")
         if not any(map(str.strip, lines)) or not (complete or live):
             return b""
         opens = records.OPENING.match(text) is not None
-        if records.is_json_lines(filled) and (len(filled) > 1 or not (last and opens)):
+        if records.is_json_lines(filled, live=live) and (len(filled) > 1 or not (last and opens)):
             at.top, at.layout = None, None
             return text
         if opens and complete:

@@ -149,7 +149,10 @@ def to_labels(cells: pl.Series, missing: Collection[str]) -> pl.Series:
         cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     cells = cells.cast(pl.String)
     found = cells.unique().drop_nulls().to_list()
-    labels = {cell: unicodedata.normalize("NFC", cell.strip(_BLANKS)) for cell in found}
+    labels = {
+        cell: unicodedata.normalize("NFC", cell.strip(_BLANKS).replace("\xa0", " "))
+        for cell in found
+    }
     if missing:
         absent = {"", *missing}
     else:

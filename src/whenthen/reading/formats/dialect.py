@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import cycle, islice
 
@@ -13,7 +13,9 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": 
 """From the least likely to stand within a cell to the most."""
 _WITHIN_CELLS = re.compile(r'"[^"]*"|(?<=\d) +(?=\d+:\d|[AaPp][Mm]\b)|^ +| +$')
 _FORMULA = re.compile(rb'(?m)(?:^|(?<=[,;\t|]))(?:=("[^"\n]*")|"="("[^"\n]*")"")')
+_NUMBER = re.compile(r"\b[0-9]+")
 _SNIFFED_LINES = 30
+"""Among so many, one line that lacks a mark makes it the second choice and does not rule it out."""
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -26,13 +28,17 @@ def find_separator(lines: Sequence[str]) -> str:
     lines = [line for line in lines if not is_remark(line)] or lines
     bare = [_WITHIN_CELLS.sub("0", line) for line in lines]
     marks = ["".join(mark for mark in SEPARATORS.values() if mark in line) for line in bare]
-    # The table's lines are the like ones that hold the most, and its names stand above them.
+    numbers = [len(_NUMBER.findall(line[:200])) for line in bare]
+    # The table's lines are the like ones that hold the most numbers, and its names stand above.
     held: Counter[str] = Counter()
-    for line, found in zip(bare, marks, strict=True):
-        held[found] += 1 + len(re.findall(r"\d+", line[:200])) ** 2
-    first = marks.index(like := max(reversed(held), key=held.__getitem__))
-    if not marks[0] and (
-        is_number(lines[first]) or (like == " " and not re.search(r"\d", bare[first]))
+    for found, count in zip(marks, numbers, strict=True):
+        held[found] += 1 + count**2
+    like = max(reversed(held), key=held.__getitem__)
+    first = next((at for at, found in enumerate(marks) if found == like and numbers[at]), 0)
+    if (
+        not marks[0]
+        and '"' not in lines[0]
+        and (is_number(lines[first]) or (like == " " and not first))
     ):
         return ";"  # One name over one column, of decimal commas or of phrases.
     above = [found for found in marks[:first] if found][-1:]
@@ -61,18 +67,23 @@ def plain(text: bytes, separator: str) -> bytes:
     return text.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
 
 
-def split(lines: Sequence[str], separator: str, *, live: bool) -> Iterator[tuple[list[str], int]]:
-    """Each row's cells, and how many lines are read by its end. A live row has only one.
+def cells_of(line: str, separator: str) -> list[str]:
+    """One line's trimmed cells. A quote that is never closed leaves a line feed at the end."""
+    line = line.rstrip("\r\n") + "\n"
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # Only a cell of over 128 KiB, which is noise.
+        return [line]
+    return [cell.strip(" \t\x1a") for cell in cells] or [""]
 
-    A quote that is never closed leaves a line feed at the end of its cell.
-    """
+
+def split(lines: Sequence[str], separator: str, *, live: bool) -> list[tuple[list[str], int]]:
+    """Each row's cells, and how many lines are read by its end. A live row has only one."""
     if live:
-        for count, line in enumerate(lines, 1):
-            with suppress(csv.Error):  # Only a cell of over 128 KiB, which is noise.
-                yield next(csv.reader([line], delimiter=separator, skipinitialspace=True)), count
-        return
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    yield from ((row, reader.line_num) for row in reader)
+        return [(cells_of(line, separator), count) for count, line in enumerate(lines, 1)]
+    ended = (f"{line}\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    return [(row or [""], reader.line_num) for row in reader]
 
 
 def aligned(line: str, below: str) -> list[str] | None:

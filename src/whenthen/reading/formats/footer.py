@@ -1,7 +1,11 @@
 """What stands below the table: totals, legends, and a line that was cut off."""
 
-from whenthen.reading.formats.dialect import is_remark, split
-from whenthen.reading.formats.heading import SAMPLE_ROWS, is_data, leads_with_digit, recurs
+import math
+
+import polars as pl
+
+from whenthen.reading.formats.dialect import cells_of, is_remark
+from whenthen.reading.formats.heading import SAMPLE_ROWS, is_data, leads_with_digit
 from whenthen.reading.formats.labels import Row
 from whenthen.reading.formats.rows import Layout
 from whenthen.reading.names import words_of
@@ -11,52 +15,74 @@ _SUMMARIES = words_of(
     "total totals subtotal sum average avg mean median min minimum max maximum count std stdev "
     "summary summe gesamt mittelwert somme moyenne totale totaal suma promedio summa итого"
 )
+_FEWEST_TERMS = 5
+"""A reading may be the sum of fewer earlier ones by chance."""
 
 
-def without_footer(text: bytes, layout: Layout, notes: list[str]) -> bytes:
-    """The last lines of a file, up to its last whole row of data."""
-    header, width = layout.header, len(layout.header.names)
-    end, left = len(text), 0
+def footer_start(text: bytes, layout: Layout) -> int:
+    """Where the last whole row of data ends in a file's last lines, or else a new header does."""
+    header, end = layout.header, len(text)
     for _ in range(SAMPLE_ROWS):
         start = text.rfind(b"\n", 0, max(end - 1, 0)) + 1
         line = text[start:end]
         if not line or (line.count(b'"') % 2 and text.count(b'"', 0, start) % 2):
-            break  # It is the end of a cell of several lines.
-        cells = next(
-            split([line.decode().rstrip("\r\n") + "\n"], layout.separator, live=True), None
-        )
-        row = [cell.strip(" \t\x1a") for cell in cells[0]] if cells else []
+            return end  # It is the end of a cell of several lines.
+        row = cells_of(line.decode(), layout.separator)
+        if end < len(text) and header.after(row) not in (None, header):
+            return end
         if any(row) and not is_remark(row[0]) and not _is_footer(row, layout, text, start):
-            short = len(row) < (2 if layout.ragged else width) or row[-1].endswith("\n")
-            if short and not line.endswith(b"\n") and width > 1:
-                # What is left of a date or a number can read as another.
-                notes.append("Left out the last line, which is cut off.")
-                end = start
-            break
-        left += any(row) and not is_remark(row[0]) and not recurs(row, header.written)
+            short = len(row) < (2 if layout.ragged else len(header.names))
+            # What is left of a date or a number can read as another.
+            cut = len(header.names) > 1 and (short or row[-1].endswith("\n"))
+            return start if cut and not line.endswith(b"\n") else end
         end = start
-    else:
-        return text  # So long a stretch is no footer.
-    if left:
-        notes.append(f"Left out {quantity(left, 'row')} of totals or remarks below the data.")
-    return text[:end]
+    return len(text)  # So long a stretch is no footer.
+
+
+def footer_notes(footer: bytes, layout: Layout) -> list[str]:
+    """What was left out with the footer."""
+    rows = [cells_of(line, layout.separator) for line in footer.decode().split("\n")]
+    if len(rows) == 1 and leads_with_digit(rows[0][0]):
+        return ["Left out the last line, which is cut off."]
+    count = sum(any(row) and not is_remark(row[0]) and not layout.header.after(row) for row in rows)
+    return [_left_out(count)] if count else []
+
+
+def without_sums(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """The rows but a last one that only adds the others up, whatever it is called."""
+    columns = [series for series in frame if series.dtype == pl.Float64 and series[-1:].count()]
+    if not columns or not all(map(_adds_up, columns)):
+        return frame
+    # Readings of either sign can cancel out, and so one column of them proves nothing.
+    if len(columns) == 1 and (columns[0] < 0).any():
+        return frame
+    if max((series != 0).sum() for series in columns) <= _FEWEST_TERMS:
+        return frame
+    notes.append(_left_out(1))
+    return frame[:-1]
+
+
+def _adds_up(series: pl.Series) -> bool:
+    return math.isclose(series[-1], series[:-1].drop_nans().sum(), rel_tol=1e-6)
+
+
+def _left_out(count: int) -> str:
+    return f"Left out {quantity(count, 'row')} of totals or remarks below the data."
 
 
 def _is_footer(row: Row, layout: Layout, text: bytes, start: int) -> bool:
     kinds = layout.header.kinds
-    first = next(filter(None, row))
-    if is_data(row, kinds):
-        # A category may be called "max" too, but then it is not only here.
-        words = words_of(first)
-        summary = "time" not in kinds and 0 < len(words) < 3 and {*words} & {*_SUMMARIES}
-        if summary and text.find(first.encode(), 0, start) < 0:
-            return True
-        misfit = len(row) != len(kinds) and not layout.ragged
-        return misfit and "time" not in kinds and any(kinds) and not leads_with_digit(first)
-    if len(row) == 1 and not text.endswith(b"\n") and leads_with_digit(first):
-        return text.find(b"\n", start) > 0
-    if len(row) != len(kinds):
+    if "time" in kinds:
+        # A time may be spelled in a way that only the whole column shows.
+        fits = len(row) == len(kinds) and leads_with_digit(row[kinds.index("time")])
+        return not (fits or is_data(row, kinds))
+    if not any(kinds):
+        return False
+    # A category may be called "max" too, but then it is not only here.
+    labels = (cell for cell in row if 0 < len(words_of(cell)) < 3)
+    summaries = (cell for cell in labels if {*words_of(cell)} & {*_SUMMARIES})
+    if any(text.find(cell.encode(), 0, start) < 0 for cell in summaries):
         return True
-    if "time" in kinds:  # A time may be spelled in a way that only the whole column shows.
-        return not leads_with_digit(row[kinds.index("time")])
-    return len({*row}) > 1 and not any(map(leads_with_digit, row))
+    if len(row) != len(kinds):
+        return not is_data(row, kinds) or not (layout.ragged or leads_with_digit(row[0]))
+    return not is_data(row, kinds) and not any(map(leads_with_digit, row))

@@ -40,10 +40,14 @@ def stack(parts: list[pl.DataFrame]) -> pl.DataFrame:
 def flat(frame: pl.DataFrame) -> pl.DataFrame:
     """Nested records as columns of their own, named parent.child."""
     plain = all(name and not is_pattern(name) for name in frame.columns)
-    if plain and not any(isinstance(d, pl.Struct | pl.BaseExtension) for d in frame.dtypes):
+    if plain and not any(
+        isinstance(d, pl.Struct | pl.List | pl.BaseExtension) for d in frame.dtypes
+    ):
         return frame
     columns = []
     for series in map(_from_extension, frame):
+        if series.dtype == pl.List(pl.Struct) and not (series.list.len() > 1).any():
+            series = series.list.first()
         if isinstance(series.dtype, pl.Struct):
             columns += [f.alias(f"{series.name}.{f.name}") for f in flat(series.struct.unnest())]
         else:

@@ -41,21 +41,18 @@ class Header(msgspec.Struct, frozen=True):
     labels: list[list[str]]
 
     def after(self, row: Row) -> "Header | None":
-        """The header from this row on, if the row gives most of the names again."""
-        written = cleaned([row[0].lstrip("# "), *row[1:]])
-        if not recurs(written, self.written):
+        """The header from this row on, if it gives most of the names again, in any order."""
+        if not recurs(written := cleaned(row), self.written):
             return None
-        written = [""] * (len(self.written) < len(self.names)) + written
+        if written == self.written:
+            return self
         kinds = dict(zip(self.names, self.kinds, strict=True))
-        names = distinct(written)
-        # A new name in the place of one that has gone is the same column, renamed.
-        gone = {at: kinds[name] for at, name in enumerate(self.names) if name not in names}
-        return Header(
-            names,
-            [kinds.get(name, gone.get(at)) for at, name in enumerate(names)],
-            written[len(written) - len(row) :],
-            [label for label in self.labels if not recurs(label, self.written)],
-        )
+        names = distinct([""] * (len(self.written) < len(self.names)) + written)
+        # A new name in the place of one that has gone is of the same kind. A time is the time.
+        gone = {at: name for at, name in enumerate(self.names) if name not in names}
+        old = [name if name in kinds else gone.get(at, "") for at, name in enumerate(names)]
+        names = [o if kinds.get(o) == "time" else name for o, name in zip(old, names, strict=True)]
+        return Header(names, [kinds.get(name) for name in old], written, self.labels)
 
 
 def find_header(rows: list[list[str]], *, spaced: bool, given: int | None) -> tuple[Header, int]:

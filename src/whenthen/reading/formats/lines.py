@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from whenthen.errors import WhenThenError
 
 ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp874"),
+    *("utf-8", "utf-8-sig", "cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp874"),
     *("cp932", "cp949", "gb18030", "big5"),
 )
+_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_WESTERN = "cp1252"
 _SURE = 0.025
 """A lone ° or ³ scores less than this. It shows no language, and most such files are Western."""
 _QUOTED_LINES = 1000
@@ -46,11 +47,13 @@ class Lines(msgspec.Struct):
         """The lines that these bytes complete. Each ends in LF or CR LF, but for the very last."""
         if self.encoding is None and not self._is_ascii(self.held + content):
             content, self.held = self.held + content, b""
-            whole = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
-            if not last and self._is_ascii(whole):
-                self.held, content = content[len(whole) :], whole
-                return self._with_line_feeds(content)
-            self.encoding = _encoding_of(content if self._is_ascii(whole) else whole, self.usual)
+            cut = max(content.rfind(b"\n"), content.rfind(b"\r")) + 1
+            ended = not self._is_ascii(content[:cut])
+            found = self._guess(content[:cut] if ended else content) if ended or last else None
+            if found is None and not last:
+                self.held = content[cut:]
+                return self._with_line_feeds(content[:cut].decode(_WESTERN, "replace").encode())
+            self.encoding = found or _WESTERN
         text = self.held + self._with_line_feeds(self._decoded(content))
         cut = len(text) if last else text.rfind(b"\n") + 1
         if not (last or self.live) and b'"' in text:
@@ -61,6 +64,19 @@ class Lines(msgspec.Struct):
     def _is_ascii(self, content: bytes) -> bool:
         # UTF-16 begins with a zero in every other byte; a run of them is a hole in the file.
         return content.isascii() and (self.begun or not 0 < content[:4].count(0) < 4)
+
+    def _guess(self, content: bytes) -> str | None:
+        """The encoding. Among live rows a few odd bytes may be noise, and decide nothing."""
+        import chardet
+
+        # Pages of digits would drown the few words that tell one code page from another.
+        telling = (line for line in io.BytesIO(content) if not line.isascii() or b"\0" in line[:4])
+        possible = ENCODINGS if self.begun else (*ENCODINGS, *_WIDE)
+        guess = chardet.detect(b"".join(islice(telling, 200)), include_encodings=possible)
+        name = guess["encoding"] if guess["confidence"] > _SURE else None
+        if name and (name := codecs.lookup(name).name).startswith("utf"):
+            return name
+        return self.usual or name or (None if self.live and self.begun else _WESTERN)
 
     def _decoded(self, content: bytes) -> bytes:
         if self.encoding is None:
@@ -87,16 +103,6 @@ class Lines(msgspec.Struct):
         self.begun, self.after_return = self.begun or b"\n" in text, text.endswith(b"\r")
         text = text.replace(b"\0", b"") if b"\0" in text else text
         return re.sub(rb"\r\r?\n|\r", b"\n", text) if _has_lone_return(text) else text
-
-
-def _encoding_of(content: bytes, usual: str | None) -> str:
-    import chardet
-
-    # Pages of digits would drown the few words that tell one code page from another.
-    telling = (line for line in io.BytesIO(content) if not line.isascii() or b"\0" in line[:4])
-    guess = chardet.detect(b"".join(islice(telling, 200)), include_encodings=ENCODINGS)
-    name = codecs.lookup((guess["confidence"] > _SURE and guess["encoding"]) or "cp1252").name
-    return name if name.startswith("utf") or not usual or "utf" in usual.lower() else usual
 
 
 def _codes(text: bytes) -> NDArray[np.uint8]:

@@ -12,14 +12,15 @@ from whenthen.errors import WhenThenError
 from whenthen.reading.formats.frames import FAILURES, flat
 from whenthen.reading.formats.labels import distinct, kind_of
 
-OPENING = re.compile(rb'(?:\s*(?:#|//).*\n)*\s*(?=(?:\[\s*)*\{\s*["}]|\[\s*\[)')
+OPENING = re.compile(rb'(?:\s*(?:#|//|```).*\n)*\s*(?=(?:\[\s*)*\{\s*["}]|\[\s*\[)')
 """Matches up to the first bracket of JSON."""
 _KEY_BYTES = 2**20
 
 
-def is_json_lines(lines: Sequence[str]) -> bool:
-    """Whether most of these lines are each an object."""
-    records = sum(line.lstrip().startswith("{") and line.rstrip().endswith("}") for line in lines)
+def is_json_lines(lines: Sequence[str], *, live: bool) -> bool:
+    """Whether most of these lines are each an object. Live ones may be those of an open array."""
+    ends = ("}", "},") if live else "}"
+    records = sum(line.lstrip().startswith("{") and line.rstrip().endswith(ends) for line in lines)
     return 2 * records >= len(lines) > 0
 
 
@@ -35,7 +36,7 @@ def from_lines(text: bytes, skip: Callable[[str], None]) -> pl.DataFrame:
             record = json.loads(line.removesuffix(b","))
         if isinstance(record, dict):
             records.append(record)
-        elif line.strip(b"[]") and not line.startswith((b"#", b"//")):
+        elif line.strip(b"[]") and not line.startswith((b"#", b"//", b"```")):
             skip(f"the line {line.decode()[:80]!r}, which is not a JSON object")
     return from_records(records)
 
@@ -49,12 +50,16 @@ def from_document(text: bytes) -> pl.DataFrame:
     if re.match(rb"\[\s*\{", text):
         with suppress(*FAILURES):
             frame = flat(pl.read_json(text, infer_schema_length=None))
-            if len(frame) > 1:
+            if len(frame) > 1 and not any(map(_holds_rows, frame.dtypes)):
                 return _as_written(frame, text)
+    # A logger that adds records to an array never gets to close it.
+    text = text.rstrip(b"` \t\r\n")
+    if text.startswith(b"[") and (end := re.search(rb"\}\s*(,\s*\]?)?$", text[-99:])):
+        text = text[: len(text) - len(end[0])] + b"}]"
     try:
         values = list(_values(text.decode()))
         tables = _tables(values if len(values) > 1 else values[0])
-        return from_records(max(tables, key=_size, default=values if len(values) else []))
+        return from_records(max(tables, key=_size, default=[]))
     except json.JSONDecodeError as error:
         raise WhenThenError(
             f"Its JSON breaks off at line {error.lineno}, character {error.colno}: "
@@ -62,6 +67,10 @@ def from_document(text: bytes) -> pl.DataFrame:
         ) from None
     except (RecursionError, AttributeError, TypeError):
         raise WhenThenError("Its JSON holds no table: no list of records or columns.") from None
+
+
+def _holds_rows(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.List) and dtype.inner.is_nested()
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -85,6 +94,9 @@ def _tables(value: Any) -> Iterator[list[dict[str, Any]]]:
         yield from _keyed_tables(value)
     elif all(isinstance(part, dict) for part in parts):
         yield parts
+        # Each part may be a page of rows, or a sensor with its own.
+        inner = [row for part in parts for row in _inner_rows(part)]
+        yield inner if len(inner) > 2 * len(parts) > 2 else []
     elif all(isinstance(part, list) and part for part in parts):
         if isinstance(parts[0][0], dict):  # One list of records for each sensor.
             yield [record for part in parts for record in part]
@@ -94,6 +106,15 @@ def _tables(value: Any) -> Iterator[list[dict[str, Any]]]:
         return
     for part in parts[:100]:  # More parts than this are rows, and not wrappings.
         yield from _tables(part)
+
+
+def _inner_rows(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """The table within one page or one sensor's record, with that record's labels on each row."""
+    labels = {key: cell for key, cell in record.items() if isinstance(cell, str)}
+    lists = (part for part in record.values() if isinstance(part, list) and part)
+    if not any(isinstance(part[0], list | dict) for part in lists):
+        return []
+    return [labels | row for row in max(_tables(record), key=_size, default=[])]
 
 
 def _keyed_tables(value: dict[str, Any]) -> Iterator[list[dict[str, Any]]]:

@@ -12,26 +12,31 @@ from dataclasses import dataclass
 
 import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from whenthen.errors import WhenThenError
 from whenthen.reading.cells.values import MISSING_WORDS
-from whenthen.reading.formats.dialect import is_remark, split
+from whenthen.reading.formats.dialect import cells_of, is_remark, split
 from whenthen.reading.formats.frames import FAILURES
 from whenthen.reading.formats.heading import LEADS_WITH_DIGIT, Header, is_data
 
-_REMARKS = re.compile(rb"\n(?:```.*|[ \r\x1a]*)(?=\n)")
+_REMARKS = re.compile(rb"\n(?:# .*|```.*|[ \r\x1a]*)(?=\n)")
 _PIECE_BYTES = 2**16
 """How much is parsed at once after a new header, since another may soon follow."""
 
 
 class Layout(msgspec.Struct, frozen=True):
-    """How the rows are written. `floats` are the columns that may be parsed as numbers at once,
-    and `ragged` says that rows leave out their last cells when those are empty."""
+    """How the rows are written. `floats` are the columns that may be parsed as numbers at once."""
 
     separator: str
     header: Header
     floats: list[str]
-    ragged: bool
+    short_rows: int
+
+    @property
+    def ragged(self) -> bool:
+        """Whether rows leave out their last cells by habit, and not because they were cut off."""
+        return self.short_rows >= 3
 
 
 @dataclass
@@ -50,7 +55,7 @@ class Rows:
             yield frame
             return
         if len(self.layout.header.names) > 1:  # In a lone column, a blank line is an empty cell.
-            text = _REMARKS.sub(b"", b"\n%b" % text)[1:]
+            text = _REMARKS.sub(self._unless_names, b"\n%b" % text)[1:]
         rest, size = io.BytesIO(text), len(text)
         while piece := rest.read(size) + rest.readline():
             frame, unread = self._untidy(piece)
@@ -58,6 +63,14 @@ class Rows:
             if unread:
                 rest.seek(-unread, io.SEEK_CUR)
                 size = _PIECE_BYTES
+
+    def _unless_names(self, remark: re.Match[bytes]) -> bytes:
+        """Nothing for a blank line or a comment; but names may stand behind a hash."""
+        if remark[0].startswith(b"\n# "):
+            line = remark[0][3:]
+            if self.layout.header.after(cells_of(line.decode(), self.layout.separator)):
+                return b"\n" + line
+        return b""
 
     def _parsed(self, text: bytes, floats: Collection[str]) -> pl.DataFrame | None:
         """The lines as Polars parses them, or None if it would not or would go wrong."""
@@ -91,70 +104,52 @@ class Rows:
         """The cells as text, up to a new header; and how many bytes follow that."""
         separator, header = self.layout.separator, self.layout.header
         frame = self._parsed(text, ())
-        if frame is not None and len(frame) == text.count(b"\n"):
-            if not len(doubtful := self._doubtful(frame, text)):
-                return frame, 0
-            lines = text.decode().split("\n")
-            some = [lines[at] + "\n" for at in doubtful]
-            rows = {doubtful[n - 1]: row for row, n in split(some, separator, live=True)}
-            ends = list(range(1, len(lines)))
+        by_lines = frame is not None and len(frame) == text.count(b"\n")
+        doubtful = [] if frame is None else self._doubtful(frame, text)
+        if frame is not None and not doubtful and (by_lines or self.skip is None):
+            return frame, 0
+        lines = text.decode().split("\n")[:-1]
+        if frame is not None and by_lines:
+            rows = {at: (cells_of(lines[at], separator), at + 1) for at in doubtful}
         else:
-            lines = text.decode().split("\n")
-            found = list(
-                split([f"{line}\n" for line in lines[:-1]], separator, live=bool(self.skip))
-            )
-            ends = [end for _, end in found]
-            width = len(header.names)
-            cells = [(row + [""] * width)[:width] for row, _ in found]
+            found, width = split(lines, separator, live=self.skip is not None), len(header.names)
+            cells = [[c or None for c in (row + [""] * width)[:width]] for row, _ in found]
             frame = pl.DataFrame(cells, dict.fromkeys(header.names, pl.String), orient="row")
-            doubtful = self._doubtful(frame, None)
-            rows = {at: found[at][0] for at in doubtful}
-            odd = (len(row) != width or "\n" in "".join(row) for row, _ in found)
-            rows |= {at: found[at][0] for at, unlike in enumerate(odd) if unlike}
-        kept, unread = [True] * len(frame), 0
-        for at in sorted(rows):
-            row = [cell.strip(" \t") for cell in rows[at]] or [""]
-            if row not in header.labels and (after := header.after(row)):
-                kept[at:] = [False] * (len(frame) - at)
-                if after.names != header.names:
-                    self.layout = msgspec.structs.replace(self.layout, header=after)
-                    unread = len("\n".join(lines[ends[at] :]).encode())
-                    break
-                kept[at + 1 :] = [True] * (len(frame) - at - 1)
-            else:
-                kept[at] = self._is_row(row)
-        return frame.filter(pl.Series(kept, dtype=pl.Boolean)), unread
+            odd = (at for at, (r, _) in enumerate(found) if len(r) != width or "\n" in "".join(r))
+            rows = {at: found[at] for at in sorted({*odd, *self._doubtful(frame, b"")})}
+        kept = [True] * len(frame)
+        for at, (row, end) in rows.items():
+            row = [cell.strip(" \t") for cell in row]
+            if (after := header.after(row)) not in (None, header):
+                self.layout = replace(self.layout, header=after)
+                return frame[:at].filter(kept[:at]), sum(len(s.encode()) + 1 for s in lines[end:])
+            kept[at] = after is None and self._is_row(row)
+        return frame.filter(kept), 0
 
-    def _doubtful(self, frame: pl.DataFrame, text: bytes | None) -> list[int]:
+    def _doubtful(self, frame: pl.DataFrame, text: bytes) -> list[int]:
         """The rows that may be labels or remarks, or be short of cells."""
         layout, header = self.layout, self.layout.header
-        first = frame.to_series(0)
+        known = [*header.written, *(label[0] for label in header.labels)]
+        doubt = frame.to_series(0).is_in(known).fill_null(False)
         # Labels have no reading where data has one. A few such columns are enough to ask.
-        asked = [frame.to_series(at) for at, kind in enumerate(header.kinds) if kind][:3]
-        doubt = first.str.starts_with("#").fill_null(False)
-        if asked:
-            reads = [cells.str.contains(LEADS_WITH_DIGIT).fill_null(False) for cells in asked[:1]]
-            if not reads[0].all():
-                reads += [c.str.contains(LEADS_WITH_DIGIT).fill_null(False) for c in asked[1:]]
-                doubt |= ~pl.DataFrame(reads).max_horizontal().cast(pl.Boolean)
-        else:
-            doubt |= first.is_in([*header.written, *(label[0] for label in header.labels)])
+        unread = None
+        for at in [at for at, kind in enumerate(header.kinds) if kind][:3]:
+            if unread is None or unread.any():
+                blank = ~frame.to_series(at).str.contains(LEADS_WITH_DIGIT).fill_null(False)
+                unread = blank if unread is None else unread & blank
+        doubt = doubt if unread is None else doubt | unread
         strict = layout.separator == " " or (self.skip and not layout.ragged)
         if strict and text and frame[:, -1].has_nulls():
             full = len(frame) * (frame.width - 1)
             if b'"' in text or text.count(layout.separator.encode()) != full:
                 doubt |= frame[:, -1].is_null()
-        return doubt.fill_null(False).arg_true().to_list()
+        return doubt.arg_true().to_list()
 
     def _is_row(self, row: list[str]) -> bool:
         """Whether these cells are a row of data. If they are a broken one, say so."""
         separator, header = self.layout.separator, self.layout.header
         width, shown = len(header.names), separator.join(row).rstrip()[:80]
-        if (
-            is_remark(row[0])
-            or row == ["#"]
-            or (row in header.labels and (width > 1 or any(header.kinds)))
-        ):
+        if is_remark(row[0]) or (row in header.labels and (width > 1 or any(header.kinds))):
             return False
         short = len(row) < width and not self.layout.ragged
         misfit = any(row[width:]) or (short and (separator == " " or self.skip is not None))
@@ -163,6 +158,8 @@ class Rows:
                 self.skip(f"the row {shown!r}, which has a stray quote")
             elif misfit:
                 self.skip(f"the row {shown!r}, with {len(row)} of {width} cells")
+                habit = short and separator != " " and len(row) > 1 and is_data(row, header.kinds)
+                self.layout = replace(self.layout, short_rows=self.layout.short_rows + habit)
             return not (misfit or row[-1].endswith("\n"))
         if any(cell.count("\n") > 1 and cell.count(separator) > width for cell in row):
             raise WhenThenError(
@@ -186,6 +183,6 @@ def _numbers(cells: pl.Series) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() == cells.null_count():
         return numbers
-    odd = numbers.is_null() & (cells != "").fill_null(False)
+    odd = numbers.is_null() & cells.is_not_null()
     words = cells.filter(odd).unique().str.strip_chars().str.to_lowercase()
     return numbers.set(odd, float("nan")) if words.is_in(list(MISSING_WORDS)).all() else cells

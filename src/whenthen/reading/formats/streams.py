@@ -14,7 +14,8 @@ from whenthen.errors import WhenThenError
 from whenthen.reading import limits
 
 BLOCK = 8 * 2**20
-COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"\xfd7zXZ": lzma}
+COMPRESSED |= {b"BZh%d1AY" % level: bz2 for level in range(1, 10)}
 
 
 def open_bytes(path: str) -> IO[bytes]:

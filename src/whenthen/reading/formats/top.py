@@ -30,7 +30,7 @@ def read_top(
     separator = SEPARATORS.get(options.separator or "") or find_separator(lines)
     spaced = separator == " "
     bare = plain("".join(lines).encode(), separator).decode().split("\n")[: len(lines)]
-    found = list(split([f"{line}\n" for line in bare], separator, live=live))
+    found = split(bare, separator, live=live)
     rows, ends = [[cell.strip() for cell in row] for row, _ in found], [end for _, end in found]
     if spaced and (like := like_rows(rows)):
         below = lines[ends[like[-1]] - 1]
@@ -53,14 +53,13 @@ def read_top(
         if kind == "number" and not (live or commas or name in as_text)
     ]
     short = sum(1 < len(row) < len(header.names) for row in body)
-    ragged = not spaced and short >= max(min(5, len(body) // 2 + 2), len(body) // 10)
     if any(header.kinds):
         readings = len(body)
     else:  # Below names that promise a time, words are units or descriptions.
         promised = any(map(names_time, header.names))
         readings = sum(not promised and 2 * sum(map(is_name, row)) >= len(row) for row in body)
         readings = len(body) if len(body) > 3 else readings
-    layout = Layout(separator, header, floats, ragged)
+    layout = Layout(separator, header, floats, 0 if spaced else short)
     return Top(layout, ends[first - 1] if first else 0, readings, notes)
 
 

@@ -45,15 +45,20 @@ def read_sheet(
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             for name in ([usual] if usual in choices and usual else choices)
         )
-        chosen = max(sheets, key=lambda one: (one.visible == "visible", one.total_height))
-        numbers = book.load_sheet(chosen.name, header_row=None, skip_rows=0, dtypes="float")
-        columns = map(_every_digit, chosen.to_polars(), numbers.to_polars())
-        return pl.DataFrame(list(columns)), chosen.name, len(choices)
+        _, _, name, cells = max(map(_ranked, sheets), key=lambda ranked: ranked[:2])
+        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        return pl.DataFrame(list(map(_every_digit, cells, numbers))), name, len(choices)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError):
         raise WhenThenError(
             "It is not a workbook that can be opened. Save it again as xlsx or CSV, with no "
             "password."
         ) from None
+
+
+def _ranked(sheet: fastexcel.ExcelSheet) -> tuple[bool, int, str, pl.DataFrame]:
+    cells = sheet.to_polars()
+    longest = max((series.count() for series in cells), default=0)
+    return sheet.visible == "visible", longest, sheet.name, cells
 
 
 def _every_digit(text: pl.Series, numbers: pl.Series) -> pl.Series:
