@@ -279,6 +279,12 @@ def test_parquet_at_a_fixed_offset(read, minutes):
     assert table.axis.moment(0).isoformat() == TIMES[0].replace(tzinfo=zone).isoformat()
 
 
+def test_parquet_that_is_longer_than_a_buffer(read):
+    assert (
+        len(read(pd.DataFrame({"a": [n * n % 9973 / 7 for n in range(9000)]}).to_parquet())) == 9000
+    )
+
+
 def test_json_on_one_line_may_be_longer_than_a_row(read, monkeypatch):
     monkeypatch.setattr(streams, "BLOCK", 64)
     monkeypatch.setattr("whenthen.reading.limits.MAX_LINE_BYTES", 200)

@@ -1,6 +1,7 @@
 """Parquet to cells."""
 
 import base64
+import io
 import re
 from typing import IO
 
@@ -17,10 +18,9 @@ _STAND_IN, _STAND_IN_BYTES = "Zulu", b"\x04\0\0\0Zulu\0\0\0"
 
 def read_parquet(stream: IO[bytes]) -> pl.DataFrame:
     """The file's columns, refused by their shape before any is read."""
-    written = pl.read_parquet_metadata(stream).get("ARROW:schema", "").encode()
+    written = pl.read_parquet_metadata(_rewound(stream)).get("ARROW:schema", "").encode()
     schema = base64.b64decode(written)
-    stream.seek(0)
-    source: IO[bytes] | bytes = stream
+    source: IO[bytes] | bytes = _rewound(stream)
     if offset := _OFFSET.search(schema):
         renamed = base64.b64encode(_OFFSET.sub(lambda _: _STAND_IN_BYTES, schema))
         source = stream.read().replace(written, renamed)
@@ -28,6 +28,13 @@ def read_parquet(stream: IO[bytes]) -> pl.DataFrame:
     limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
     frame = flat(scan.collect())
     return _at_offset(frame, offset[1].decode()) if offset else frame
+
+
+def _rewound(stream: IO[bytes]) -> IO[bytes]:
+    """Polars reads by the file's descriptor, which a seek within Python's buffer leaves behind."""
+    stream.seek(0, io.SEEK_END)
+    stream.seek(0)
+    return stream
 
 
 def _at_offset(frame: pl.DataFrame, offset: str) -> pl.DataFrame:
