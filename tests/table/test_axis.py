@@ -50,7 +50,7 @@ def test_a_trading_week_is_five_rows_and_a_longer_hole_is_a_gap():
 
 
 def test_a_daily_log_with_a_long_hole_is_not_trading_days():
-    assert on_dates(np.datetime64("2020-01-01") + [*range(20), *range(900, 920)]).kind == "clock"
+    assert on_dates(np.datetime64("2020-01-01") + np.r_[:20, 900:920]).kind == "clock"
 
 
 def test_a_daily_log_with_a_gap_is_not_trading_days():

@@ -65,6 +65,12 @@ def test_codes_details_and_units_of_an_event_log():
     assert table.frame["machineID 2 duration"].drop_nulls().to_list() == [2, 5, 8]
 
 
+@pytest.mark.parametrize(("name", "number"), [("Description", "Priority"), ("Message", "Value")])
+def test_an_event_may_have_a_number_beside_it(name, number):
+    log = event_log(name).with_columns(pl.int_range(pl.len()).mod(7).alias(number))
+    assert whenthen.read(log).frame[name].equals(whenthen.read(event_log(name)).frame[name])
+
+
 def test_saved_rules_keep_an_event_logs_step_on_any_unit():
     saved = whenthen.read(event_log()).preparation
     for rows in (1, 2, 40):

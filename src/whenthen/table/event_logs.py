@@ -1,6 +1,7 @@
 """Event logs: a time, what happened, and perhaps to which unit."""
 
 from collections.abc import Collection
+from itertools import islice
 
 import msgspec
 import numpy as np
@@ -18,6 +19,8 @@ from whenthen.table.marks import is_code, is_text
 from whenthen.table.order import Timed
 from whenthen.table.usable import counts_rows
 
+_MOST_READINGS = 2  # An alarm journal may give the value that tripped, and its limit.
+_ALL_IS_WELL = ["ok", "normal", "none", "no", "good", "clear", "-"]
 _STEPS = (0.001, 0.01, 0.1, 1, 5, 60, 300, 3600, DAY)  # Each divides the delays that people name.
 _CLOSE = 0.2  # All but this share of successive events should lie two steps apart or more,
 _ROWS_AN_EVENT, _ROWS_ANYWAY = 300, 20_000  # unless that makes more rows than both of these.
@@ -35,38 +38,36 @@ class EventLog(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def find_event_log(timed: Timed, compared: Collection[str]) -> EventLog | None:
-    """Whether the rows are events: they come unevenly or several at a time, and measure nothing.
+    """Whether the rows are events: words that come unevenly or several at a time.
 
     `compared` are the columns that rules read as a state, with `=`.
     """
     frame = timed.frame
+    if timed.rises and has_step(timed.elapsed):
+        return None
     named = [s.name for s in frame if mentions(s.name, EVENT_WORDS) and _says_what(s)]
     if not named and any(mentions(name, names.STATE_WORDS) for name in frame.columns):
         return None
-    if not named and any(s.dtype.is_float() and not names_unit(s.name) for s in frame):
-        return None
     units = [name for name in frame.columns if names_unit(name) and name not in named]
-    unit = next((name for name in units if 1 < frame[name].n_unique() <= len(frame) / 2), None)
-    what = named + [
-        s.name for s in frame if s.name not in (*named, *units) and s.count() and is_text(s)
-    ]
-    if not what or any(
-        _measures(s, excused=bool(named)) for s in frame if s.name not in (*what, *units)
-    ):
+    others = [cells for cells in frame if cells.count() and cells.name not in (*named, *units)]
+    readings = len(list(islice(filter(_measures, others), _MOST_READINGS + 1)))
+    if readings > (_MOST_READINGS if named and _varied(frame[named[0]]) else 0):
         return None
+    what = named + [cells.name for cells in others if is_text(cells)]
+    if not what:
+        return None
+    unit = next((name for name in units if 1 < frame[name].n_unique() <= len(frame) / 2), None)
     times = pl.DataFrame({"time": timed.elapsed, "unit": frame[unit] if unit else 0})
     clashes = times.with_columns(what=frame[what].hash_rows()).n_unique() > times.n_unique()
-    distinct = np.unique(timed.elapsed)
-    if has_step(distinct) and not clashes:
-        # Where every unit reports at every step, the rows are samples of a state.
-        sampled = 2 * times.n_unique() > len(distinct) * times["unit"].n_unique()
-        return None if sampled else EventLog(what, unit)
-    if named:
-        return EventLog(what, unit)
-    if not clashes:
-        return EventLog(what, unit) if len(frame) > 3 and not {*compared} & {*what} else None
-    keyed = len(what) > 1 and any(_is_key(frame[name], timed.elapsed) for name in what)
-    return None if keyed and has_step(distinct) else EventLog(what, unit)
+    if not has_step(np.unique(timed.elapsed)):
+        happened = named or clashes or (len(frame) > 3 and not {*compared} & {*what})
+    elif clashes:  # Unless a second word tells them apart, as in a long table.
+        keyed = len(what) > 1 and any(_is_key(frame[name], timed.elapsed) for name in what)
+        happened = not readings and (named or not keyed)
+    else:  # Where most units report at every step, the rows are samples of their state.
+        possible = times["time"].n_unique() * times["unit"].n_unique()
+        happened = not readings and 2 * times.n_unique() <= possible
+    return EventLog(what, unit) if happened else None
 
 
 def names_unit(name: str) -> bool:
@@ -84,13 +85,18 @@ def _says_what(cells: pl.Series) -> bool:
     return is_text(cells)
 
 
-def _measures(cells: pl.Series, *, excused: bool) -> bool:
-    """Whether a column holds readings. If `excused`, a number that describes an event is none."""
+def _varied(cells: pl.Series) -> bool:
+    """Whether words name several things that happened, and never that all is well."""
+    words = to_labels(cells, ()).drop_nulls().unique().str.to_lowercase()
+    return len(words) > 2 and not words.is_in(_ALL_IS_WELL).any()
+
+
+def _measures(cells: pl.Series) -> bool:
+    """Whether a column holds readings, and not words or an event's details."""
     if cells.dtype.is_nested() or cells.dtype == pl.Boolean:
         return True
-    if not cells.count() or shape_of(cells) != "number" or counts_rows(cells):
-        return False
-    return not (excused and mentions(cells.name, names.DETAIL_WORDS))
+    number = shape_of(cells) == "number" and not counts_rows(cells)
+    return number and not mentions(cells.name, names.DETAIL_WORDS)
 
 
 def _is_key(cells: pl.Series, elapsed: Integers) -> bool:

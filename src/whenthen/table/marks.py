@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
-from whenthen.reading.cells.values import to_baskets, to_labels, to_numbers
+from whenthen.reading.cells.values import ALWAYS_MISSING, to_baskets, to_labels, to_numbers
 from whenthen.reading.names import EVENT_WORDS, mentions
 from whenthen.reading.times.columns import shape_of
 from whenthen.reading.times.gaps import share_on_time, usual_gap
@@ -14,6 +14,7 @@ from whenthen.reading.times.gaps import share_on_time, usual_gap
 BASKET = pl.List(pl.String)
 _FEW = 0.25  # Marks fill no more of the rows; above it, blanks are more likely lost readings.
 _FEWEST_BLANKS = 10  # Fewer show no habit of leaving the column blank.
+_MOST_CODES = 1000  # A column with more different numbers holds readings.
 _SCHEDULED = 0.8  # With this share of gaps on time, values are a slower sensor's samples.
 
 
@@ -31,28 +32,33 @@ def is_code(cells: pl.Series) -> bool:
 
 def are_marks(cells: pl.Series, times: Integers) -> bool:
     """Whether a column of a wide table is blank but for marks. `times` are those of its rows."""
-    named = mentions(cells.name, EVENT_WORDS)
-    if cells.dtype.is_nested() or (cells.dtype != pl.String and not cells.has_nulls()):
+    if not _often_blank(cells):
         return False
-    if not cells.has_nulls() and len(set(cells.head(50)) - {"", " "}) > 25:
-        return False  # Spares a column of readings the work below.
-    if cells.dtype.is_numeric() and not named and cells.min() != cells.max():
+    named, text = mentions(cells.name, EVENT_WORDS), is_text(cells)
+    if not text and cells.n_unique() > (_MOST_CODES if named else 3):
         return False
     labels = to_labels(cells, ())
-    rows = np.flatnonzero(labels.is_not_null())
-    alike = labels.n_unique() == 2
+    rows, alike = np.flatnonzero(labels.is_not_null()), labels.n_unique() == 2
     if not 0 < len(rows) <= len(cells) * (0.5 if named or alike else _FEW):
         return False
-    if not named and len(cells) - len(rows) < _FEWEST_BLANKS:
+    if not named and (len(cells) - len(rows) < _FEWEST_BLANKS or _is_one_run(rows)):
         return False
-    if is_text(cells):
-        if alike or named:
-            return named or not _is_one_run(rows)
-        slower = len(rows) > 5 and share_on_time(times[rows]) >= _SCHEDULED
-        return not _is_one_run(rows) and not (slower and usual_gap(rows) > 1)
+    if text:
+        slower = len(rows) > 5 and share_on_time(times[rows]) >= _SCHEDULED and usual_gap(rows) > 1
+        return named or alike or not slower
     if alike and labels[int(rows[0])].lower() in ("1", "1.0", "true"):
-        return named or not _is_one_run(rows)
+        return True
     return is_code(cells) and labels.n_unique() <= 1 + max(5, len(rows) // 3) and "0" not in labels
+
+
+def _often_blank(cells: pl.Series) -> bool:
+    """A quick look, which spares most columns the closer one."""
+    if cells.dtype.is_nested():
+        return False
+    if 2 * cells.null_count() >= len(cells) or cells.dtype != pl.String:
+        return 2 * cells.null_count() >= len(cells)
+    some = cells.gather_every(len(cells) // 50 | 1)
+    return 4 * sum((cell or "").strip().lower() in ALWAYS_MISSING for cell in some) >= len(some)
 
 
 def repeats_a_mark(values: pl.Series) -> bool:
