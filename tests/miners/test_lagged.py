@@ -1,4 +1,5 @@
 from fractions import Fraction
+from itertools import combinations
 
 import naive
 import numpy as np
@@ -8,6 +9,10 @@ from random_logs import CUTS, ITEMS, TIMINGS, frame_of, moment, random_log, writ
 
 import whenthen
 from whenthen import WhenThenError, datasets, mine_lagged
+from whenthen.datasets.series import clock
+from whenthen.miners.information import information
+from whenthen.miners.lagged import quantiles
+from whenthen.table import bins
 
 LOOSE = {"min_support": 0.15, "min_confidence": 0.4, "min_udp": 0.04}
 EXAMPLE = {"lag": 3, "min_support": 0.5, "min_udp": 0.1, "min_confidence": 0.4}
@@ -243,3 +248,82 @@ def test_a_table_of_constants_gives_no_rules_and_says_why():
     rules = mine_lagged(pl.DataFrame({"flow": [1.0] * 30, "mode": ["on"] * 30}), lag=1)
     assert (len(rules), rules.complete) == (0, True)
     assert "No column varies" in rules.notes[0]
+
+
+@pytest.mark.parametrize("paper", [False, True])
+def test_patterns_are_all_that_are_frequent_or_up_to_date(paper):
+    log, options = random_log(4, 130, "gaps", flow=False), {"min_support": 0.3, "min_udp": 0.08}
+    patterns = mine_lagged(frame_of(log), cuts=CUTS, patterns=True, paper=paper, **options)
+    pairs = naive.pairs_of(log, 1)
+    items = ITEMS
+    if paper:
+        items = [item for item in ITEMS if lasts(log, [item], [], [(r, r) for r in range(130)])]
+    sides = [side for size in (1, 2, 3) for side in combinations(items, size)]
+    lasting = {
+        key(when, then, 1)
+        for when in sides
+        if lasts(log, when, [], pairs)
+        for then in sides
+        if not any(item in when for item in then) and lasts(log, when, then, pairs)
+    }
+    assert set(found_rules(patterns)) == lasting
+    assert min(pattern.lift for pattern in patterns) < 1
+    assert 0 < patterns.frame["since"].count() < len(patterns)
+
+
+def lasts(log, when, then, pairs):
+    numbers = [
+        number
+        for number, (row, partner) in enumerate(pairs, 1)
+        if naive.holds(log, when, row) and naive.holds(log, then, partner)
+    ]
+    return naive.lasting(numbers, len(pairs), Fraction("0.3"), Fraction("0.08")) is not None
+
+
+def test_idle_rules_go_last_or_are_dropped():
+    options = {"cuts": CUTS, "lag": "1..2", **LOOSE}
+    data = frame_of(random_log(6, 300, flow=False))
+    every, kept = mine_lagged(data, **options), mine_lagged(data, drop_idle=True, **options)
+    nats = {
+        (frozenset(rule.when), frozenset(rule.then), rule.lag): information(np.array([rule.counts]))
+        for rule in every
+    }
+
+    def is_idle(when, then, lag):
+        shorter = [(when - {c}, then, lag) for c in when] + [(when, then - {c}, lag) for c in then]
+        return any(nats[when, then, lag] <= 1.05 * nats.get(other, -1) for other in shorter)
+
+    assert [is_idle(*rule) for rule in nats] == [at >= len(kept) for at in range(len(every))]
+    assert list(kept) == list(every[: len(kept)])
+    assert 0 < len(kept) < len(every)
+
+
+@pytest.mark.parametrize("states", [2, 3, 6])
+@pytest.mark.parametrize("digits", [0, 1, 9])
+def test_bracketed_cuts_are_those_of_a_full_sort(digits, states):
+    random, rows = np.random.default_rng([digits, states]), quantiles.LEAST_ROWS + 77
+    normal = random.normal(size=rows).round(digits)
+    gappy = [np.where(random.random(rows) < share, np.nan, normal) for share in (0.3, 0.99, 1)]
+    for values in (normal, normal.clip(0), normal.clip(None, 0), np.sort(normal), *gappy):
+        assert quantiles.frequency_cuts(values, states) == bins.frequency_cuts(values, states)
+    assert digits == 0 or quantiles._bracketed_cuts(normal, states)
+
+
+def test_signals_and_events_are_mined():
+    random = np.random.default_rng(0)
+    x, door = random.normal(size=3000), random.random(3000) < 0.1
+    mean = pl.Series(x).rolling_mean(6, min_samples=1)
+    data = pl.DataFrame(
+        {
+            "time": clock("2026-01-01", 3000, 600),
+            "x": x,
+            "high": (mean > mean.quantile(2 / 3)).shift(1),
+            "draught": np.roll(door, 1),
+        }
+    )
+    events = data.filter(door).select("time", event=pl.lit("door"))
+    rules = mine_lagged(data, signal="x mean over 1h", events=events, max_when=1, max_then=1)
+    found = {(str(r.when[0].variable), r.then[0].column): r.confidence for r in rules[::-1]}
+    assert found["x mean over 1h", "high"] > 0.99
+    assert found["event", "draught"] == 1
+    assert whenthen.check(rules, data, events=events).frame["counts"].equals(rules.frame["counts"])

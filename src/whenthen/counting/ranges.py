@@ -16,6 +16,7 @@ from whenthen.counting.words import (
     fill,
     keep,
     last_not_above,
+    lowest,
     popcount,
 )
 
@@ -103,7 +104,7 @@ def _narrow(
             into[at] &= ALL if touched >> np.uint64(at) & ONE else ZERO
         unsettled = touched & ~whole & (ALL >> np.uint64(64 - len(into)))
         while unsettled:
-            place = np.uint64(start + popcount(~unsettled & (unsettled - ONE)))
+            place = np.uint64(start + lowest(unsettled))
             unsettled &= unsettled - ONE
             inside = within(coded[place], surely_least, surely_most)
             if (within(coded[place], least, most) ^ inside) & bits[place]:

@@ -23,6 +23,12 @@ def popcount(word: np.uint64) -> int:
 
 
 @part
+def lowest(word: np.uint64) -> int:
+    """The place of a word's lowest set bit."""
+    return popcount(~word & (word - ONE))
+
+
+@part
 def count_both(left: Words, right: Words) -> int:
     """The bits set in both of two equally long bitsets."""
     total = 0

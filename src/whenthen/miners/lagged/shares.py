@@ -141,7 +141,7 @@ def _items(search: LaggedSearch, pairing: Pairing) -> walk.Items:
         candidates = np.flatnonzero(allowed)
         bits = gather(states.bits[candidates], starts, pairing.lengths)
         common = count(bits) >= min(limits.frequent, limits.recent)
-        sides.append(bits[common])
+        sides.append(bits if common.all() else bits[common])
         chosen.append(candidates[common])
     condition = np.concatenate(chosen)
     bits, seen = np.concatenate(sides), gather(states.present, pairing.partners, pairing.lengths)
@@ -154,8 +154,20 @@ def _items(search: LaggedSearch, pairing: Pairing) -> walk.Items:
         bits = _on_lines(np.hstack([bits, states.bits[condition]]))
         seen = _on_lines(np.hstack([seen, every_row]))
     totals = np.stack([count(bits[:, margin:]), count(seen[:, margin:])[variable]], axis=1)
+    is_item = np.array([states.conditions[at].has is not None for at in condition], dtype=bool)
+    begins = (
+        is_item | (np.diff(variable, prepend=-1) != 0) | (np.arange(len(bits)) == len(chosen[0]))
+    )
     return walk.Items(
-        bits, seen, variable, condition, totals, len(chosen[0]), pairing.pairs, margin
+        bits,
+        seen,
+        variable,
+        condition,
+        np.append(np.cumsum(begins), 0),
+        totals,
+        len(chosen[0]),
+        pairing.pairs,
+        margin,
     )
 
 

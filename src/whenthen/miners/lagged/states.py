@@ -11,6 +11,7 @@ from whenthen.arrays import Integers, Words
 from whenthen.counting.bits import pack, pack_ranges, word_count
 from whenthen.errors import WhenThenError
 from whenthen.miners import run
+from whenthen.miners.lagged.quantiles import frequency_cuts
 from whenthen.options.papers import LaggedOptions
 from whenthen.rules.condition import Condition, Variable
 from whenthen.rules.signals import PercentChange
@@ -89,7 +90,8 @@ def _states_of(cutting: _Cutting, variable: Variable) -> tuple[list[Condition], 
             "Raise --min-support, or leave it out with --drop."
         )
     bits = np.empty((len(conditions) + 1, word_count(len(series))), dtype=np.uint64)
-    bits[0] = pack(series.is_not_null().to_numpy())
+    present = series.is_not_null().to_numpy() if series.has_nulls() else np.ones(len(series), bool)
+    bits[0] = pack(present)
     if kind_of(series) == "items":
         for at, condition in enumerate(conditions, 1):
             bits[at] = pack(series.list.contains(condition.has).fill_null(False).to_numpy())
@@ -109,12 +111,10 @@ def _conditions(cutting: _Cutting, variable: Variable, series: pl.Series) -> lis
         values = series.to_numpy()
         if isinstance(variable.signal, PercentChange) and options.bins == 3:
             # "Flat" must lie around zero: it takes the third of the moves that are smallest.
-            cuts = [
-                side * band for band in bins.frequency_cuts(abs(values), 3)[:1] for side in (-1, 1)
-            ]
+            cuts = [side * band for band in frequency_cuts(abs(values), 3)[:1] for side in (-1, 1)]
             names = names or ["down", "flat", "up"]
         elif options.binning == "width":
             cuts = bins.width_cuts(values, options.bins)
         else:
-            cuts = bins.frequency_cuts(values, options.bins)
+            cuts = frequency_cuts(values, options.bins)
     return bins.range_states(variable, cuts, names)

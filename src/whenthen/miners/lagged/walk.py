@@ -27,6 +27,7 @@ class Items(NamedTuple):
     seen: Words  # (variables + 1, words): pairs with a value; last, with every THEN value
     variable: Integers  # (items,) the item's row of `seen`
     condition: Integers  # (items,) equal for the same condition on the two sides
+    group: Integers  # (items + 1,) equal for neighbours on one side that never hold together
     totals: Integers  # (items, 2): then and observed
     when_items: int
     pairs: int
@@ -168,10 +169,11 @@ def walk(
         # No choice of THEN columns leaves fewer observed WHEN pairs than this.
         fewest = count_both(nodes[when_size - 1][items.margin :], items.seen[-1][items.margin :])
         confident = -(-fewest * limits.confidence_top // limits.confidence_bottom)
-        for piece in range(pieces - 1, 0, -1):
+        for piece in range(pieces - 1, -1, -1):
             stretch = node[piece * length : min(words, (piece + 1) * length)]
             rest[piece] = rest[piece + 1] + count_both(stretch, stretch)
         growing, head = size < limits.most_size, node[:words]
+        group, unclaimed = -1, 0
         kept = when_kept = 0
         for sibling in range(here + 1, siblings):
             item = candidates[depth, sibling, 0]
@@ -188,14 +190,22 @@ def walk(
             if candidates[depth, sibling, 1] < needed:
                 continue
             state[COUNTED] += 1
+            # A row that is in one state of a variable is in no other.
+            if items.group[item] != group:
+                group, unclaimed = items.group[item], rest[0]
+            if unclaimed < needed:
+                continue
             bits, count = items.bits[item], np.int64(0)
-            if pieces == 1:
+            # A full count is worth finishing where it may spare the next state's.
+            if pieces == 1 or items.group[item + 1] == group:
                 count += count_both(head, bits)
-            for piece in range(pieces if pieces > 1 else 0):
-                low, high = piece * length, min(words, (piece + 1) * length)
-                count += count_both(node[low:high], bits[low:high])
-                if count + rest[piece + 1] < needed:
-                    break
+            else:
+                for piece in range(pieces):
+                    low, high = piece * length, min(words, (piece + 1) * length)
+                    count += count_both(node[low:high], bits[low:high])
+                    if count + rest[piece + 1] < needed:
+                        break
+            unclaimed -= count
             start = _start(node, bits, count, items.pairs, limits) if count >= needed else -2  # type: ignore[arg-type]
             if start == -2:
                 continue
