@@ -37,6 +37,33 @@ def test_table_2_from_the_authors_file(shared):
     assert scores(explain(text.replace("moist ", "moisture "), shared / "aloe_ts.csv")[0]) == SCORES
 
 
+def test_each_range_has_its_columns_extremes_in_the_period():
+    log = random_log(8, 500, "gaps")
+    for rule in written(explain([f"{SIDES} {scope}" for scope in SCOPES], frame_of(log))):
+        rows = rows_of(log, rule)
+        later = [partner for _, partner in naive.pairs_of(log, rule["lag"], rows)]
+        for entry in rule["criticality"]:
+            cells = [
+                log.columns[entry["column"]][r] for r in (rows, later)[entry["side"] == "then"]
+            ]
+            numbers = [cell for cell in cells if isinstance(cell, float)] or [None]
+            assert (entry["least"], entry["greatest"]) == (min(numbers), max(numbers))
+
+
+def test_conditions_over_time_are_explained():
+    data = frame_of(random_log(8, 500, missing=0))
+    text = "flow minus level mean over 1min > -3 and mode = run for 30s => alarms has p after 1..3"
+    (rule,) = explain(text, data)
+    entries = {entry["column"]: entry for entry in rule.criticality}
+    mean = (data["flow"] - data["level"]).rolling_mean(6, min_samples=3)
+    ranged, timed = entries["flow"], entries["mode"]
+    assert [
+        ranged[name] for name in ("least", "greatest", "coverage", "inclusion")
+    ] == pytest.approx([mean.min(), mean.max(), (mean > -3).mean(), 1])
+    assert (timed["least"], timed["tightness"]) == (None, 1 - timed["coverage"])
+    assert sum(window["both"] for window in rule.stability["windows"]) == rule.counts.both > 0
+
+
 def test_table_9():
     assert round(stability_score(0.8329, 0.9088, 0.8508), 4) == 0.0955
 

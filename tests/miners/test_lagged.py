@@ -252,13 +252,13 @@ def test_a_table_of_constants_gives_no_rules_and_says_why():
 
 @pytest.mark.parametrize("paper", [False, True])
 def test_patterns_are_all_that_are_frequent_or_up_to_date(paper):
-    log, options = random_log(4, 130, "gaps", flow=False), {"min_support": 0.3, "min_udp": 0.08}
+    log, options = random_log(4, 130, "gaps", flow=False), {"min_support": 0.1, "min_udp": 0.05}
     patterns = mine_lagged(frame_of(log), cuts=CUTS, patterns=True, paper=paper, **options)
     pairs = naive.pairs_of(log, 1)
     items = ITEMS
     if paper:
         items = [item for item in ITEMS if lasts(log, [item], [], [(r, r) for r in range(130)])]
-    sides = [side for size in (1, 2, 3) for side in combinations(items, size)]
+    sides = [side for size in range(1, 5) for side in combinations(items, size)]
     lasting = {
         key(when, then, 1)
         for when in sides
@@ -277,7 +277,7 @@ def lasts(log, when, then, pairs):
         for number, (row, partner) in enumerate(pairs, 1)
         if naive.holds(log, when, row) and naive.holds(log, then, partner)
     ]
-    return naive.lasting(numbers, len(pairs), Fraction("0.3"), Fraction("0.08")) is not None
+    return naive.lasting(numbers, len(pairs), Fraction("0.1"), Fraction("0.05")) is not None
 
 
 def test_idle_rules_go_last_or_are_dropped():
@@ -303,8 +303,9 @@ def test_idle_rules_go_last_or_are_dropped():
 def test_bracketed_cuts_are_those_of_a_full_sort(digits, states):
     random, rows = np.random.default_rng([digits, states]), quantiles.LEAST_ROWS + 77
     normal = random.normal(size=rows).round(digits)
+    dusty = normal + 1e-8 * random.integers(-1, 2, rows)
     gappy = [np.where(random.random(rows) < share, np.nan, normal) for share in (0.3, 0.99, 1)]
-    for values in (normal, normal.clip(0), normal.clip(None, 0), np.sort(normal), *gappy):
+    for values in (normal, normal.clip(0), normal.clip(None, 0), np.sort(normal), dusty, *gappy):
         assert quantiles.frequency_cuts(values, states) == bins.frequency_cuts(values, states)
     assert digits == 0 or quantiles._bracketed_cuts(normal, states)
 

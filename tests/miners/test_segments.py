@@ -1,3 +1,5 @@
+import math
+import sys
 from dataclasses import replace
 
 import naive
@@ -6,9 +8,15 @@ import polars as pl
 import pytest
 from random_logs import TIMINGS, frame_of, random_log, rows_of, twin_counts, written
 
-from whenthen import RuleSet, WhenThenError, check, datasets, mine_segments
+from whenthen import RuleSet, WhenThenError, check, datasets, mine_segments, read
+from whenthen.counting.ranges import THEN, WHEN
 from whenthen.datasets.series import clock
 from whenthen.miners.segments import sample
+from whenthen.miners.segments.miner import THREADED_ROWS
+from whenthen.miners.segments.runs import plan
+from whenthen.miners.segments.space import SegmentSpace
+from whenthen.options.papers import SegmentOptions
+from whenthen.tasks import Runner
 
 QUICK = {"evaluations": 600}
 
@@ -138,6 +146,24 @@ def test_simulated_rules_have_no_idle_condition():
     assert_nothing_idle(rules, data)
 
 
+@pytest.mark.parametrize("paper", [False, True])
+def test_signals_and_events_are_mined(paper):
+    random = np.random.default_rng(0)
+    x, door = random.normal(size=2000), random.random(2000) < 0.2
+    high = pl.Series(x).rolling_mean(6, min_samples=1) > 0
+    data = pl.DataFrame(
+        {"time": clock("2026-01-01", 2000, 600), "x": x, "high": high, "cold": door}
+    )
+    events = data.filter(door).select("time", event=pl.lit("door"))
+    rules = mine_segments(data, signal="x mean over 1h", events=events, paper=paper, **QUICK)
+    found = {
+        frozenset(str(c.variable) for c in r.when + r.then) for r in rules[: 600 if paper else 8]
+    }
+    for pair in ({"x mean over 1h", "high"}, {"event", "cold"}):
+        assert any(pair <= variables for variables in found)
+    assert check(rules, data, events=events).frame["counts"].equals(rules.frame["counts"])
+
+
 def assert_nothing_idle(rules, data):
     """Without any one WHEN condition, a rule is less sure."""
     shorter = [
@@ -152,13 +178,63 @@ def assert_nothing_idle(rules, data):
 
 @pytest.mark.parametrize("options", [{}, {"paper": True, "lag": "0..2"}], ids=str)
 def test_the_seed_alone_sets_the_output(options):
-    data = datasets.planted_segment(1500).data
+    data = datasets.planted_segment(THREADED_ROWS).data
     one, three, other = (
         mine_segments(data, threads=threads, seed=seed, evaluations=2000, **options)
         for threads, seed in [(1, 0), (3, 0), (1, 1)]
     )
     assert one == three
-    assert list(one) != list(other) or not options
+    assert list(one) != list(other)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["ParameterFreeBatAlgorithm", "LionOptimizationAlgorithm", "MantisSearchAlgorithm", "MShOA"],
+)
+@pytest.mark.parametrize("paper", [False, True])
+def test_niapys_odd_algorithms_run(name, paper):
+    assert mine_segments(frame_of(random_log(0, 200)), algorithm=name, paper=paper, evaluations=300)
+
+
+def test_evidence_equals_its_formula():
+    data = frame_of(random_log(4, 600))
+    options = SegmentOptions.build({"max_then": 2})
+    space = SegmentSpace(read(data), options, Runner(), searched=True)
+    search = plan(space, options, len(data))
+    genes = np.random.default_rng(0).random((400, search.decoder.dimension))
+    genes[::3, 0], genes[::4, 1] = 0, 1
+    rules = search.decoder(genes)[0]
+    counts = space.count(rules, space.unlagged)
+    expected = [
+        evidence(space, search.evidence.repeats, *one) for one in zip(*rules, counts, strict=True)
+    ]
+    assert search.evidence(rules, counts) == pytest.approx(expected)
+    assert 10 < sum(score > 0 for score in expected) < 390
+
+
+def evidence(space, repeats, features, lows, highs, sides, period, counts):
+    """The default objective of one rule, as docs/segments.md gives it."""
+    _, observed, when, then, both = counts.tolist()
+    cells = [
+        (both, when, then),
+        (when - both, when, observed - then),
+        (then - both, observed - when, then),
+        (observed - when - then + both, observed - when, observed - then),
+    ]
+    nats = sum(n * math.log(n * observed / (row * column)) for n, row, column in cells if n)
+    nats *= np.sign(both * observed - when * then)
+    used = np.flatnonzero(sides)
+    ends = [int(lows[at] > -math.inf) + int(highs[at] < sys.float_info.max) for at in used]
+    bounds = sum(n == 2 and space.numeric[features[at]] for at, n in zip(used, ends, strict=True))
+    extra, partial = len(used) - 2, int(period[0] > 0) + int(period[1] < len(space.axis))
+    repeat = repeats[np.ix_(features[sides == WHEN], features[sides == THEN])].max()
+    confidence = both / max(when, 1)
+    score = (nats - 3 * (2 * extra + bounds + partial)) / repeat
+    score *= 0.88**extra * 0.985**bounds * 0.97**partial * confidence**0.05
+    met = both >= 10 and 5 * both >= 3 * when and both * observed >= 1.2 * when * then
+    if met and min(ends) > 0 and score > 0:
+        return score
+    return -1 / (1 + math.log1p(math.exp(score)) * min(1, confidence / 0.6) ** 2)
 
 
 @pytest.mark.parametrize(
@@ -176,6 +252,7 @@ def test_no_rules_says_why(columns, options, note):
     [
         ({"algorithm": "psoo"}, "Did you mean 'pso'"),
         ({"algorithm": 3}, "NiaPy"),
+        ({"algorithm": "BeesAlgorithm", "population": 4}, "Raise --population"),
         ({"weights": "support=2"}, "--paper"),
         ({"weights": "suport=2", "paper": True}, "'support'"),
         ({"interval": "mode", "recurring": "day"}, "only one"),

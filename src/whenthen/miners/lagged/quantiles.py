@@ -14,9 +14,11 @@ from whenthen.counting.jit import kernel
 from whenthen.counting.lanes import read_only
 from whenthen.counting.words import ONE, lowest
 from whenthen.table import bins
+from whenthen.table.levels import Levels
 
 SAMPLE = 8192
 MARGIN = 200  # Places in the sample: over four standard errors, so a bracket seldom misses.
+LEVEL_WIDTH = 1e-4  # As a share of the range, more than any level spans. Brackets widen by it.
 LEAST_ROWS, MOST_BINS = 8 * SAMPLE, 6  # Beyond these, the brackets save nothing.
 
 
@@ -35,19 +37,23 @@ def _bracketed_cuts(values: Floats, states: int) -> list[float] | None:
     places = np.arange(1, states) * len(sample) // states
     # A bracket begins at a lesser value than its margin's, so that it reaches below a tie.
     lows = sample[(np.searchsorted(sample, sample[places - MARGIN]) - 1).clip(0)]
-    highs, least = sample[places + MARGIN], np.full(states, -math.inf)
-    ranges = pack_ranges(values, np.r_[lows, least], np.r_[highs, highs, math.inf])
+    highs = sample[places + MARGIN]
+    least, most = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    slack = LEVEL_WIDTH * (most - least)
+    starts, ends = np.full(states, -math.inf), highs + slack
+    ranges = pack_ranges(values, np.r_[lows - slack, starts], np.r_[ends, ends, math.inf])
     *up_to, present = count(ranges[states - 1 :]).tolist()
-    cuts, ranks = set(), -(-np.arange(1, states) * present // states)
-    for bracket, end, rank in zip(ranges, up_to, ranks, strict=False):
+    cuts = set()
+    for at, bracket in enumerate(ranges[: states - 1]):
         inside = np.empty(int(count(bracket)))
         _select(read_only(values), bracket, inside)
-        inside.sort()
-        place = rank - (end - len(inside))
-        if not 0 <= place < len(inside) or inside[place] == inside[0]:
+        levels = Levels(np.r_[least, inside, most])  # The extremes set what counts as one level.
+        place = -(-(at + 1) * present // states) - (up_to[at] - len(inside)) + 1
+        if not 0 < place <= len(inside) or levels.ordered[place] > highs[at]:
             return None
-        first = np.searchsorted(inside, inside[place])
-        cuts.add(bins.roundest(*inside[first - 1 : first + 1].tolist()))
+        if (first := levels.at(place).first) < 2 or levels.ordered[first - 1] < lows[at]:
+            return None
+        cuts.add(bins.parting_cut(levels, place))
     return sorted(cuts)
 
 

@@ -173,7 +173,7 @@ def walk(
             stretch = node[piece * length : min(words, (piece + 1) * length)]
             rest[piece] = rest[piece + 1] + count_both(stretch, stretch)
         growing, head = size < limits.most_size, node[:words]
-        group, unclaimed = -1, 0
+        group, unclaimed = -1, rest[0]
         kept = when_kept = 0
         for sibling in range(here + 1, siblings):
             item = candidates[depth, sibling, 0]

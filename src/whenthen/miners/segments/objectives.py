@@ -146,12 +146,12 @@ class Evidence:
         memory = np.array([_memory(space.index.values[vector]) for vector in space.vector])
         shared = np.outer(memory, memory)
         # The cap keeps the ranking among very slow columns with the information itself.
-        self._repeats = np.minimum((1 + shared) / (1 - shared), max(1, len(space.axis) / 200))
+        self.repeats = np.minimum((1 + shared) / (1 - shared), max(1, len(space.axis) / 200))
 
     def __call__(self, rules: Candidates, counts: Integers) -> Floats:
         """The score of each rule. One that misses a demand scores below zero, less far if near."""
         scores = information(counts)
-        given = (*rules, counts, *self.demands.compare(counts), self.space.numeric, self._repeats)
+        given = (*rules, counts, *self.demands.compare(counts), self.space.numeric, self.repeats)
         _weigh(*map(np.ascontiguousarray, given), len(self.space.axis), scores)  # type: ignore[arg-type,call-arg]
         return scores
 
