@@ -1,3 +1,4 @@
+import os
 import shutil
 from contextlib import ExitStack
 from dataclasses import replace
@@ -7,6 +8,7 @@ import pytest
 
 import whenthen
 from whenthen import datasets
+from whenthen.rules import layout
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 # A column name that would do something in each format, were it not kept as text.
@@ -28,13 +30,13 @@ def judged(greenhouse):
         "heater = on => co2 >= 900 after 1h since 2026-04-09T00:00:00",
     ]
     counted = whenthen.check(texts, greenhouse)
-    frame = counted.frame.drop("earlier").with_columns(
+    frame = counted.frame.select(*layout.CORE, "episodes", "recent").with_columns(
         verdict=pl.Series(["unconfirmed", "confirmed", "confirmed", "unconfirmed"]),
         reason=pl.Series(["time of day", "beats chance", "beats chance", "too few episodes"]),
         expected=pl.Series([0.71, 0.14, 0.26, 0.24]),
         interval=pl.Series([[0.6, 0.8], [0.85, 0.95], [0.86, 0.96], [0.2, 0.99]]),
     )
-    settings = {"miner": "mine", "source": "my log.csv", "options": {"seed": 7}}
+    settings = {"miner": "mine", "sources": ["my log.csv"], "options": {"seed": 7}}
     return replace(counted, frame=frame, settings=settings)
 
 
@@ -48,14 +50,38 @@ def marked_up(greenhouse):
     return whenthen.explain(rule, data), data
 
 
+@pytest.fixture(scope="session")
+def linked(greenhouse):
+    """A chain of two direct links, the indirect rule that skips one, and a group of columns."""
+    texts = [
+        "irrigation = on as of 10min ago and wind < 3 => humidity >= 85 after 20min",
+        "humidity >= 85 => co2 < 600 after 10min..1h",
+        "irrigation = on => co2 < 600 after 1h",
+    ]
+    counted = whenthen.check(texts, greenhouse)
+    frame = counted.frame.select(*layout.CORE, "earliest", "episodes").with_columns(
+        verdict=pl.lit("confirmed"),
+        expected=pl.lit(0.1),
+        link=pl.Series(["direct", "direct", "indirect"]),
+        via=pl.Series([None, None, ["humidity"]]),
+    )
+    groups = [["humidity", "inside_temp"]]
+    return replace(counted, frame=frame, settings={"miner": "mine"}, groups=groups)
+
+
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+    """Chromium; or Firefox, through WebDriver BiDi, if FIREFOX names its program."""
+    firefox = os.environ.get("FIREFOX")
+    program = next(filter(None, map(shutil.which, [firefox] if firefox else BROWSERS)), None)
     if program is None:
-        pytest.skip("there is no Chromium on PATH")
+        pytest.skip("there is no such browser on PATH")
     api = pytest.importorskip("playwright.sync_api")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+        else:
+            yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
@@ -64,8 +90,8 @@ def visit(browser):
     faults = []
     with ExitStack() as pages:
 
-        def visit(path, width=1200):
-            context = browser.new_context(viewport={"width": width, "height": 800}, offline=True)
+        def visit(path, width=1200, **device):
+            context = browser.new_context(viewport={"width": width, "height": 800}, **device)
             page = pages.enter_context(context).new_page()
             page.on("console", lambda message: faults.append(message.text))
             page.on("pageerror", faults.append)

@@ -1,12 +1,19 @@
-"""The page in headless Chromium. `visit` fails on any console message or network request."""
+"""The page in a headless browser. `visit` fails on any console message or network request."""
 
+import shlex
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
 import polars as pl
 import pytest
 
 import whenthen
 from whenthen import datasets
 from whenthen.rules.condition import printable
-from whenthen.show import files
+from whenthen.show import files, words
+from whenthen.show import page as pages
 
 CHARTS = ["series", "lag", "profile", "criticality", "stability", "scatter", "leads", "timeline"]
 
@@ -73,7 +80,7 @@ def test_searching_choosing_and_zooming_by_keyboard(visit, report):
     page = visit(report)
 
     def tab_to(selector, key="Tab"):
-        for _ in range(40):
+        for _ in range(50):
             page.keyboard.press(key)
             if page.evaluate("s => document.activeElement.matches(s)", selector):
                 return
@@ -87,10 +94,11 @@ def test_searching_choosing_and_zooming_by_keyboard(visit, report):
     assert page.evaluate("document.activeElement.id") == "chosen"
     close_up = drawn(page, "series")
     assert "WHEN vent = open" in close_up
-    tab_to("[data-scale=Infinity]")
+    tab_to("[data-scale='1e12']")
     page.keyboard.press("Enter")
     whole = drawn(page, "series")
-    assert (close_up.count("3 Apr"), whole.count("3 Apr")) == (1, 2)
+    assert whole != close_up
+    assert page.inner_text("#shown") == "3,000 rows from 2026-04-01 00:00."
 
 
 def test_dragging_in_the_strip_moves_the_close_up(visit, report):
@@ -140,10 +148,94 @@ def test_a_log_without_times_and_rules_that_never_hold(visit, tmp_path):
     assert "WHEN Items has z" in drawn(page, "series")
 
 
-def test_a_fleets_page_has_each_units_counts(visit, judged, greenhouse, tmp_path):
-    fleet = pl.concat(greenhouse.with_columns(house=pl.lit(name)) for name in ("east", "west"))
-    found = whenthen.check(str(judged[1]), fleet, by="house")
+def test_the_address_follows_previous_and_next_and_back(visit, report):
+    page = visit(report)
+    page.click("#next")
+    assert page.url.endswith("#rule-2")
+    page.click("#next")
+    page.evaluate("history.back()")
+    page.wait_for_selector("#number:text('Rule 2')")
+
+
+def test_a_filter_uses_the_jsons_figure_and_a_printout_names_it(visit, report, judged):
+    page, recent = visit(report), judged[3]
+    since = recent.recent["both"] / recent.recent["when"]
+    assert recent.confidence < 0.7 < since
+    assert page.inner_text("tr[data-rule='3'] .confidence small") == f"{since:.0%} since"
+    page.fill("[name=least]", "70")
+    assert listed(page) == [at for at, rule in enumerate(judged) if rule.confidence >= 0.7]
+    assert page.text_content("#filtered") == "Filters: confidence at least 70%."
+    assert not page.is_visible("#filtered")
+    page.emulate_media(media="print")
+    assert page.is_visible("#filtered")
+
+
+def test_among_many_rules_one_is_found_and_its_command_charts_it(
+    visit, greenhouse, tmp_path, monkeypatch
+):
+    greenhouse[:600].write_csv(data := tmp_path / "it's, a log.csv")
+    found = whenthen.mine_lagged(data, lag=6, compute="gap=inside_temp - outside_temp", max_when=2)
+    monkeypatch.setattr(pages, "CHARTED", 1)
+    whenthen.report(found, data, tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    assert page.inner_text(".brand span") == data.name
+    page.focus("#more")
+    page.keyboard.press("Enter")
+    assert page.evaluate("document.activeElement.closest('tr').dataset.rule") == "15"
+
+    about_gap = [at for at, rule in enumerate(found) if any(c.column == "gap" for c in rule.then)]
+    page.select_option("[name=predicts]", "gap")
+    assert f"of {len(about_gap):,} that match" in page.inner_text("#count")
+    page.select_option("[name=predicts]", "")
+    page.fill("[name=search]", "then gap")
+    assert listed(page) == about_gap[:15]
+    at = about_gap[-1]
+    for pasted in (words.sentence(found[at]), f"{at}  {found[at]}"):
+        page.fill("[name=search]", pasted)
+        assert listed(page) == [at]
+
+    page.click("#rules tbody a")
+    line = shlex.split(page.inner_text("#uncharted code"))
+    subprocess.run([sys.executable, "-m", *line], cwd=tmp_path, check=True)
+    own = visit(tmp_path / f"rule-{at}.html")
+    assert own.inner_text("#text") == str(found[at])
+    assert own.inner_text("td.confidence") == page.inner_text("td.confidence")
+
+
+def test_a_fleet_lists_first_the_units_where_the_rule_holds(visit, tmp_path):
+    random, names = np.random.default_rng(0), [f"unit{at:03}" for at in range(130)]
+    cause, noise = random.random((2, len(names), 200)) < 0.4
+    effect = np.where(np.arange(len(names))[:, None] >= 120, np.roll(cause, 1, axis=1), noise)
+    fleet = pl.DataFrame({"unit": np.repeat(names, 200), "a": cause.ravel(), "b": effect.ravel()})
+    fleet = fleet.with_columns(b=pl.when(pl.col("unit") != "unit007").then("b"))
+    found = whenthen.check("a = true => b = true after 1", fleet, by="unit")
     files.write(found, fleet, tmp_path / "page.html", {})
     page = visit(tmp_path / "page.html")
-    assert page.locator("#units tbody td:first-child").all_inner_texts() == ["east", "west"]
+    assert page.locator("#units tbody td:first-child").all_inner_texts()[:10] == names[120:]
+    assert page.inner_text("td.holds_in") == "10"
     assert not page.is_visible("#series")
+    page.click("#more-units")
+    assert page.locator("#units tbody tr").count() == 130
+    page.fill("#unit-search", "007")
+    assert page.locator("#units tbody tr").count() == 1
+    assert "WHEN never holds" not in page.inner_text("#units tbody")
+
+
+def test_a_fleet_on_new_data_is_titled_with_the_new_file(visit, judged, greenhouse, tmp_path):
+    fleet = pl.concat(greenhouse.with_columns(house=pl.lit(name)) for name in ("east", "west"))
+    fleet.write_csv(tmp_path / "new.csv")
+    rules = replace(judged[1:2], settings={**judged.settings, "by": "house"})
+    whenthen.report(rules, tmp_path / "new.csv", tmp_path / "page.html")
+    assert visit(tmp_path / "page.html").title().startswith("new.csv: ")
+
+
+def test_the_map_leads_to_a_rule_and_the_top_folds_an_indirect_one(
+    visit, linked, greenhouse, tmp_path
+):
+    whenthen.report(linked, greenhouse, tmp_path / "page.html")
+    page = visit(tmp_path / "page.html")
+    assert page.locator(".leading li").count() == 2
+    assert page.inner_text(".folded") == "irrigation also precedes co2, through humidity."
+    assert "humidityinside_temp" in drawn(page, "links")
+    page.locator("#links svg text", has_text="10min to 1h").last.click()
+    assert page.inner_text("#number") == "Rule 1"

@@ -1,6 +1,7 @@
 import json
 import os
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,8 +10,11 @@ import pytest
 
 import whenthen
 from whenthen import WhenThenError, charts
-from whenthen.show import files
-from whenthen.show.drawing import traces
+from whenthen.counting.recount import Recount
+from whenthen.show import facts, files
+from whenthen.show.drawing import lags, layers, links, traces
+from whenthen.table.vectors import Vectors
+from whenthen.tasks import Runner
 
 OPENINGS = {".png": b"\x89PNG", ".svg": b"<svg", ".pdf": b"%PDF"}
 
@@ -39,10 +43,70 @@ def test_thinning_keeps_every_peak_and_a_lone_hit():
     line, held = (
         next(r for r in rows if r["name"] == name) for name in ("WHEN level > 40", "Held")
     )
-    assert len(line["time"]) <= traces.BUCKETS
+    assert len(line["time"]) <= traces.BUCKETS + traces.CLOSE_UP
     assert (max(line["high"]), min(line["low"]), line["high"][-1]) == (50, -40, 30)
-    assert len(held["start"]) == 1
-    assert held["start"][0] <= 77_778 < held["end"][0]
+    assert (held["start"], held["end"]) == ([77_778], [77_779])
+
+
+def test_an_outcome_is_drawn_under_its_firing():
+    data = pl.DataFrame({"a": np.arange(50.0), "b": np.arange(50.0) ** 2})
+    rows = rows_of(charts.series("a > 5 => b > 9 after 3", data))
+    then = next(row for row in rows if row["name"].startswith("THEN"))
+    assert then["low"] == [*(np.arange(3.0, 50) ** 2), None, None, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "wind mean over 30min < 3 for 20min => humidity >= 85 after 10min..1h",
+        "irrigation = on within the last 30min => humidity >= 85 starts after 15min..1h",
+        "inside_temp minus outside_temp > 5 as of 1h ago => vent != open after 20min",
+        "irrigation = on starts => humidity >= 85 starts within 1h every day 06:00 to 18:00",
+        "heater = on => co2 >= 900 after 1h since 2026-04-09T00:00:00",
+    ],
+)
+def test_the_charts_count_each_kind_of_condition_as_check_does(greenhouse, text):
+    data = greenhouse.filter(np.random.default_rng(0).random(len(greenhouse)) > 0.02)
+    rules = whenthen.check(text, data)
+    recount, tally = Recount(rules, whenthen.read(data), Runner()), facts.own_counts(rules[0])
+    episodes = traces.Trace(recount, 0, Vectors(recount.table)).episodes
+    assert (episodes.held.sum(), episodes.missed.sum()) == (tally.both, tally.when - tally.both)
+    assert len(episodes.start) == rules[0].episodes > 5
+    (own,) = (row for row in lags.lag_rows(recount)[0] if row["own"])
+    assert own["confidence"] == pytest.approx(tally.confidence, abs=1e-4)
+
+
+def test_the_repeated_autumn_hour_is_drawn_twice_and_labelled_by_the_logs_clock(tmp_path):
+    start = datetime(2025, 10, 25, 23, tzinfo=UTC)
+    times = pl.datetime_range(start, start + timedelta(hours=4), "10m", eager=True)
+    data = pl.DataFrame({"time": times.dt.convert_time_zone("Europe/Oslo"), "a": np.arange(25.0)})
+    chart = charts.series("a > 5 => a > 9 after 1", data)
+    line = next(row for row in rows_of(chart) if "low" in row)
+    assert set(np.diff(line["time"])) == {600_000}
+    charts.save(chart, tmp_path / "chart.svg")
+    texts = texts_of(tmp_path / "chart.svg")
+    assert texts.count("02:00") == 4  # Twice in the close-up, and twice in the strip.
+    assert any("26 Oct 2025" in text for text in texts)
+
+
+def test_the_map_has_an_arrow_for_each_direct_link_and_a_box_for_each_group(linked):
+    group = ("humidity", "inside_temp")
+    assert {pair: (row["rule"], row["delay"]) for pair, row in links.arrows(linked).items()} == {
+        (("irrigation",), group): (0, "30min"),
+        (("wind",), group): (0, "20min"),
+        (group, ("co2",)): (1, "10min to 1h"),
+    }
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_nothing_overlaps_in_a_layout(seed):
+    random = np.random.default_rng(seed)
+    edges = list({(a, b) for a, b in random.integers(8, size=(12, 2)).tolist() if a != b})
+    nodes, paths = layers.lay_out({node: 40 for edge in edges for node in edge}, edges, 20)
+    assert [(path[0], path[-1]) for path in paths] == [(nodes[a], nodes[b]) for a, b in edges]
+    boxes = [(stop, 40) for stop in nodes.values()] + [(s, 20) for p in paths for s in p[1:-1]]
+    for (one, tall), (other, taller) in combinations(boxes, 2):
+        assert one.layer != other.layer or abs(one.y - other.y) >= (tall + taller) / 2 - 1e-9
 
 
 def test_a_line_breaks_at_a_gap():

@@ -24,7 +24,7 @@ def words_of(path):
 
 
 def table_of(path):
-    block = re.search('class="block">([^<]*)', path.read_text(encoding="utf-8"))[1]
+    block = re.search('id="block-table">([^<]*)', path.read_text(encoding="utf-8"))[1]
     return json.loads(gzip.decompress(base64.b64decode(block)))["rules"]
 
 
@@ -40,15 +40,13 @@ def test_on_other_data_the_miners_figures_give_way(judged, tmp_path):
     other = datasets.greenhouse(3000, seed=1).data
     whenthen.report(judged, other, tmp_path / "page.html")
     said = words_of(tmp_path / "page.html")
-    assert "4 rules recounted." in said
-    assert "Confirmed when mined" in said
-    assert "expected anyway" not in said
+    assert "(likely 85% to 95%)" not in said
     counted = [rule["confidence"][0] for rule in table_of(tmp_path / "page.html")]
     assert counted[:3] == [rule.confidence for rule in whenthen.check(judged[:3], other)]
 
 
 def test_the_demos_page_says_that_it_is_simulated(judged, greenhouse, tmp_path):
-    Destination(False, tmp_path / "page.html", []).run(lambda _: judged, greenhouse, {})
+    Destination(False, tmp_path / "page.html", [], {}).run(lambda _: judged, greenhouse)
     said = words_of(tmp_path / "page.html")
     assert "The data is simulated." in said
     assert "whenthen demo" in said
@@ -84,7 +82,7 @@ def test_a_million_rows_and_ten_thousand_rules_stay_under_five_megabytes(tmp_pat
     said = words_of(tmp_path / "page.html").split("Left out of this page")[1]
     assert "first 10,000 of 10,001 rules" in said
     assert re.search(r"Only the first \d+ rules have charts", said)
-    assert "least and greatest value in every 100 rows" in said
+    assert "every row around each listed episode" in said
 
 
 def test_a_period_that_takes_in_the_whole_log_reads_as_throughout(greenhouse, tmp_path):

@@ -1,6 +1,7 @@
 """The terminal, Markdown, LaTeX and notebook forms."""
 
 import re
+from dataclasses import replace
 from html import unescape
 from html.parser import HTMLParser
 
@@ -32,11 +33,34 @@ def parsed(html):
         ("b change over 1h < 0 after 1h", "1h later the change in b over 1h is below 0"),
         ("b > 9 starts within 2h", "b goes above 9 within 2h"),
         ("b < 9 starts within 2h", "b falls below 9 within 2h"),
-        ("b = on starts within 2h", "b comes to be on within 2h"),
+        ("b = on starts within 2h", "b turns on within 2h"),
+        ("b = false starts after 10min", "10min later b turns off"),
+        ("b <= 0 (off) starts within 1h", "b turns off within 1h"),
+        ("b = idle starts within 1h", "b becomes idle within 1h"),
+        ("b != idle after 1h..3h", "between 1h and 3h later b is other than idle"),
+        ("b > 9 starts after 3h..6h", "between 3h and 6h later b goes above 9"),
+        ("b has x after 0..3h", "within 3h b includes x"),
+        ("b > 8 for 20min after 1h", "1h later b has been above 8 for 20min"),
     ],
 )
 def test_a_rule_in_plain_words(text, then):
     assert words.sentence(parse_rule(f"a > 1 => {text}")) == f"When a is above 1, then {then}."
+
+
+@pytest.mark.parametrize(
+    ("text", "when"),
+    [
+        ("a mean over 1h > 2", "the mean of a over 1h is above 2"),
+        ("a minus c >= 2 for 20min", "a minus c has been at least 2 for 20min"),
+        ("a > 2 within the last 1h", "a was above 2 within the last 1h"),
+        ("a has x as of 2h ago", "a included x as of 2h ago"),
+        ("a = on starts within the last 1h", "a turned on within the last 1h"),
+        ("a < 2 starts", "a falls below 2"),
+        ("event has event", "event occurs"),
+    ],
+)
+def test_a_condition_over_time_in_plain_words(text, when):
+    assert words.sides(parse_rule(f"{text} => b > 1"))[0] == when
 
 
 def test_the_short_list_fits_a_screen_and_gives_each_rules_evidence(judged):
@@ -46,11 +70,33 @@ def test_the_short_list_fits_a_screen_and_gives_each_rules_evidence(judged):
     said, rule = " ".join(" ".join(lines).split()), judged[1]
     assert said.startswith("2 of 4 rules beat chance. 0 When irrigation is on")
     assert (
-        f"Confirmed. Held {rule.confidence:.0%} (likely 85% to 95%) against 14% expected anyway: "
-        f"{rule.counts.both} of {rule.counts.when} rows, {rule.episodes} episodes. Throughout."
+        f"Held {rule.confidence:.0%} against 14% expected: +{round(100 * rule.confidence) - 14} "
+        f"points. {rule.counts.when} rows, {rule.episodes} episodes."
     ) in said
     assert "Unconfirmed: time of day." in said
     assert "Only since 2026-04-09." in said
+
+
+def test_a_long_list_is_cut_to_the_screen_but_not_in_a_pipe(judged):
+    many = judged[[1, 2] * 5 + [0]]
+    lines = printed(many, width=80, height=24).splitlines()
+    shown = sum("When" in line for line in lines)
+    assert len(lines) < 24
+    assert f"And {10 - shown} more confirmed and 1 unconfirmed." in " ".join(lines)
+    assert printed(many).count("When") == 11
+
+
+def test_an_indirect_rule_and_a_group_take_a_line_each(linked):
+    lines = printed(linked).splitlines()
+    assert sum("When" in line for line in lines) == 2
+    assert lines[4].startswith("1  When humidity")
+    assert lines[6] == "   irrigation also precedes co2, through humidity (rule 2)."
+    assert "humidity and inside_temp move together." in lines
+
+
+def test_rules_that_only_a_threshold_removed_are_not_put_down_to_chance(judged):
+    none = replace(judged[:0], settings={"miner": "mine", "below_thresholds": 3})
+    assert printed(none).startswith("3 rules beat chance, but are under the confidence")
 
 
 def test_a_listed_rule_can_be_copied_back_whatever_the_width(marked_up):
@@ -62,12 +108,12 @@ def test_a_listed_rule_can_be_copied_back_whatever_the_width(marked_up):
 def test_names_cannot_steer_a_terminal(marked_up):
     rules, data = marked_up
     assert "\x1b" not in printed(rules) + "".join(terminal.inspection(whenthen.read(data)))
-    assert set(re.findall("\x1b\\[(.*?)m", printed(rules, colour=True))) == {"0", terminal.BOLD}
+    assert set(re.findall("\x1b\\[(.*?)m", printed(rules, colour=True))) == {"0", "1"}
 
 
 def test_columns_line_up_under_wide_letters():
-    lines = text_table.TextTable("", ["name", "n"], "lr", [["温度", "1"], ["t", "22"]]).lines()
-    assert lines == ["name   n", "温度   1", "t     22"]
+    table = text_table.TextTable("", ["name", "n"], "lr", [["温度", "1"], ["[b]", "22"]])
+    assert terminal.PLAIN.table(table).splitlines() == ["name   n", "温度   1", "[b]   22"]
 
 
 def test_markdown_shows_names_as_they_are(marked_up):
@@ -86,14 +132,6 @@ def test_latex_has_no_command_or_cell_from_a_name(marked_up):
     body = files.document(rules, latex=True).removeprefix(files.PREAMBLE)
     assert text_table.latex(str(rules[0])) in body
     assert not re.search(r"(?<!\\)[%$#_^~]|\\e\b", body)
-
-
-def test_a_recount_is_not_said_to_beat_chance(judged, greenhouse):
-    for call, word in [(whenthen.check, "recounted"), (whenthen.explain, "explained")]:
-        text = files.document(call(judged, greenhouse[:500]))
-        assert text.startswith(f"4 rules {word}.")
-        assert "Confirmed when mined" in text
-        assert "expected" not in text
 
 
 def test_a_notebook_shows_a_set_as_a_table_and_a_rule_in_words(judged):

@@ -4,30 +4,52 @@ import os
 from typing import Any
 
 from whenthen.api.judging import check
+from whenthen.api.overwriting import guard
 from whenthen.api.reading import together
 from whenthen.api.signatures import taking
-from whenthen.errors import WhenThenError
 from whenthen.fleet.guard import unit_column
 from whenthen.fleet.units import is_folder
 from whenthen.options.papers import ExplainOptions
-from whenthen.rules.ruleset import Rules, gather
+from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.table.load import Data
 from whenthen.table.preparation import given_options
-from whenthen.tasks import running
+from whenthen.table.table import Table
+from whenthen.tasks import Runner, running
 
 
 @taking(ExplainOptions)
 def report(rules: Rules, data: Data, path: str | os.PathLike[str], **options: Any) -> None:
-    """Write one self-contained page on which the rules can be explored offline."""
-    from whenthen.show import page
+    """Write one self-contained page on which the rules can be explored offline.
 
-    if isinstance(data, str | os.PathLike) and os.path.realpath(data) == os.path.realpath(path):
-        raise WhenThenError(f"{path} is the data itself. Give the page another name.")
-    chosen, given = ExplainOptions.build(options), gather(rules)
+    On the data that the rules were last counted on, they keep their verdicts. On any other, they
+    are judged afresh, as by `check`.
+    """
+    from whenthen.show import about, page
+
+    chosen, given, sources = ExplainOptions.build(options), gather(rules), about.sources(data)
+    guard(path, data, chosen.events)
+    total, given = len(given), given[: page.LISTED]
     data, by = unit_column(given, data, chosen)
     with running(chosen.threads) as runner:
         if by or is_folder(data):
-            counted = check(given, data, by=by, threads=chosen.threads, **given_options(chosen))
-            page.render(counted, None, path, chosen, runner)
+            table, reading = None, given_options(chosen)
+            counted = check(given, data, by=by, threads=chosen.threads, **reading)
+            if isinstance(given, RuleSet) and given.has("units") and _agree(given, counted):
+                counted = given
         else:
-            page.write(*together(given, data, chosen), path, chosen, runner)
+            given, table = together(given, data, chosen)
+            counted = _on_table(given, table, chosen, runner)
+        page.write(counted, table, path, chosen, runner, sources=sources, total=total)
+
+
+def _agree(given: RuleSet, counted: RuleSet) -> bool:
+    return given.frame["counts"].equals(counted.frame["counts"])
+
+
+def _on_table(rules: RuleSet, table: Table, options: ExplainOptions, runner: Runner) -> RuleSet:
+    from whenthen.counting.recount import Recount
+
+    if not len(rules):
+        return rules
+    counted = Recount(rules, table, runner).counted()
+    return counted if _agree(rules, counted) else check(rules, table, threads=options.threads)

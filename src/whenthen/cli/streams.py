@@ -85,7 +85,7 @@ def _spelled(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def write(parts: Iterable[bytes | str]) -> None:
+def write(parts: Iterable[bytes | memoryview | str]) -> None:
     """Write a result. If the reader has gone, end quietly."""
     _progress.clear()
     try:

@@ -14,8 +14,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from whenthen.counting.recount import Recount
 from whenthen.errors import WhenThenError
 from whenthen.judge.explain import explain
@@ -24,17 +22,21 @@ from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.show import facts, tables, words
 from whenthen.show.drawing import explanation, lags, overviews, style, traces
+from whenthen.show.drawing import links as on_map
 from whenthen.show.drawing import series as on_series
+from whenthen.show.drawing.buckets import Ruler
 from whenthen.show.drawing.style import Chart, Rows
 from whenthen.show.images import save
 from whenthen.table.load import Data
 from whenthen.table.prepared import prepared
+from whenthen.table.vectors import Vectors
 from whenthen.tasks import Runner
 
 __all__ = [
     "criticality",
     "lag",
     "leads",
+    "links",
     "profile",
     "save",
     "scatter",
@@ -85,14 +87,13 @@ def series(rule: Rules, data: Data, *, close_up: bool = True, **options: Any) ->
     Drag in the strip below to move or resize that. Long series are thinned, keeping every peak.
     """
     recount = _recount(rule, data, options)
-    one, thinned = recount.rules[0], traces.Traces(recount)
-    (trace,) = thinned.of(np.arange(1))
-    parts = [(row["kind"], [row]) for row in thinned.rows(trace.conditions)]
-    outcomes = thinned.rows(trace.outcomes)
+    trace, ruler = traces.Trace(recount, 0, Vectors(recount.table)), Ruler.of(recount.axis)
+    one, span = trace.rule, ruler.span(*trace.close_up()) if close_up else ruler.span()
+    panels, outcomes = traces.chart_rows(trace, ruler)
     # Charts that are set side by side must not share a zoom.
-    name = f"zoom_{zlib.crc32(f'{one} {trace.span} {close_up}'.encode())}"
-    timed, span = recount.axis.wall is not None, trace.span if close_up else thinned.whole
-    chart = on_series.series(parts, outcomes, timed, thinned.whole, span, name)
+    name = f"zoom_{zlib.crc32(f'{one} {span}'.encode())}"
+    parts = [(row["kind"], [row]) for row in panels]
+    chart = on_series.series(parts, outcomes, outcomes, ruler, span, name)
     return _titled(chart, words.sentence(one), words.capital(words.scope(one, recount.axis)))
 
 
@@ -106,6 +107,14 @@ def leads(rules: Rules) -> Chart:
     """Which column leads which: the delay and lift of the best rule for each pair."""
     rows = overviews.lead_rows(_first(rules))
     return _overview(overviews.leads, rows, "Which column leads which", UNCOUNTED)
+
+
+def links(rules: Rules) -> Chart:
+    """A map of the columns, with an arrow and a delay for each direct link that `mine` found."""
+    chart, title = on_map.links(RuleSet.of(rules)), "Direct links"
+    if chart is None:
+        return _titled(style.blank(), title, "No rule is a confirmed direct link.")
+    return _titled(chart, title)
 
 
 def timeline(rules: Rules, data: Data = None, **options: Any) -> Chart:

@@ -11,7 +11,7 @@ from whenthen.options.papers import ExplainOptions
 from whenthen.options.reading import ReadOptions
 from whenthen.rules import storage
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, tables, text_table
+from whenthen.show import summary, tables, text_table
 from whenthen.table.load import Data
 from whenthen.table.prepared import prepared
 from whenthen.table.table import Table
@@ -33,14 +33,17 @@ def write(
         with storage.replacing(path) as file:
             file.write(document(result, latex=ending == ".tex").encode(errors="backslashreplace"))
         return
-    from whenthen.show import page, poster
+    from whenthen.show import about, page, poster
 
     # Only `explain` has options for an explanation; a miner's --weights mean something else.
-    kind = ExplainOptions if "criticality" in result.frame else CountOptions
+    kind = ExplainOptions if result.has("criticality") else CountOptions
     options = ExplainOptions(**vars(chosen(kind, given)))
     table = _table(result[: page.LISTED], data, options)
     with running(options.threads) as runner:
-        (page.render if ending == ".html" else poster.write)(result, table, path, options, runner)
+        if ending == ".html":
+            page.write(result, table, path, options, runner, sources=about.sources(data))
+        else:
+            poster.write(result, table, path, options, runner)
 
 
 def chosen(kind: type[ReadOptions], given: Mapping[str, Any]) -> ReadOptions:
@@ -61,10 +64,10 @@ def document(found: RuleSet, *, latex: bool = False) -> str:
     | 0 | a\\_b > 1 => c = on |
     <BLANKLINE>
     """
-    said = [facts.headline(found), *found.notes]
+    said = [summary.headline(found), *found.notes]
     if len(found) > TABLED:
         said.append(f"The first {TABLED:,} are listed.")
-    if len(found) > EXPLAINED and "criticality" in found.frame:
+    if len(found) > EXPLAINED and found.has("criticality"):
         said.append(f"The first {EXPLAINED} are explained.")
     grids = [tables.rules(found[:TABLED])] if len(found) else []
     grids += [
@@ -81,4 +84,4 @@ def document(found: RuleSet, *, latex: bool = False) -> str:
 
 def _table(result: RuleSet, data: Data, reading: ReadOptions) -> Table | None:
     """The data as the rules were counted on it; None for a fleet, which has no one series."""
-    return None if "holds_in" in result.frame else prepared(result, data, reading)[1]
+    return None if result.has("units") else prepared(result, data, reading)[1]

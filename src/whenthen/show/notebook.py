@@ -7,7 +7,7 @@ from typing import cast
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, tables, words
+from whenthen.show import facts, summary, tables, words
 
 LISTED, EXPLAINED = 10, 3
 
@@ -24,9 +24,9 @@ def of_rule(rule: Rule) -> str:
 
 def of_rules(found: RuleSet) -> str:
     """The first rules as a table, or the first few explanations."""
-    explained = "criticality" in found.frame
+    explained = found.has("criticality")
     shown = found[: EXPLAINED if explained else LISTED]
-    parts = [_tag("p", facts.headline(found), "font-weight:bold")]
+    parts = [_tag("p", summary.headline(found), "font-weight:bold")]
     if explained:
         parts += [f"<hr>{_described(rule)}" for rule in shown]
     elif len(shown):
@@ -37,7 +37,7 @@ def of_rules(found: RuleSet) -> str:
 
 
 def _described(rule: Rule) -> str:
-    said = [rule.counts and facts.evidence(rule), facts.verdict(rule), *facts.remarks(rule, {})]
+    said = [rule.counts and facts.evidence(rule), facts.verdict(rule), *facts.remarks(rule)]
     parts = [
         _tag("p", words.sentence(rule), "font-weight:bold"),
         _tag("p", words.listed([*said, f"{words.capital(words.scope(rule))}."], " ")),

@@ -1,110 +1,130 @@
 """The report: one page that works offline and can be mailed."""
 
 import os
-from dataclasses import replace
+from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
+from typing import Any
 
 import jinja2
 
 from whenthen.counting.recount import Recount
 from whenthen.options.papers import ExplainOptions
 from whenthen.rules import storage
+from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import about, bundle, facts, payload
-from whenthen.show.drawing import style
+from whenthen.show import about, bundle, command, entries, facts, packing, payload, summary
+from whenthen.show.entries import Entry
+from whenthen.show.readings import Readings
 from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
 LISTED, CHARTED, LEADING = 10_000, 400, 5
-LEAST_CHARTED, CHARTED_ROWS = 40, 40_000_000
+LEAST_CHARTED, CHARTED_ROWS = 40, 20_000_000
 """On a long log fewer rules get charts, as the work grows with rules times rows."""
-TABLE_BYTES, DATA_BYTES = 2_400_000, 3_600_000
+TABLE_BYTES, DATA_BYTES = 2_400_000, 3_900_000
 """With the chart libraries' 0.9 MB, these keep a page under 5 MB."""
+THINNED_BYTES = 60_000
+"""About what a thinned rule takes. Room is kept for the first few, whatever the exact ones take."""
+TAG_BYTES = 70
 
 
 def write(
-    rules: RuleSet,
-    table: Table,
-    path: str | os.PathLike[str],
-    options: ExplainOptions,
-    runner: Runner,
-) -> None:
-    """Write the report of any rules, recounted and explained on a table."""
-    listed = _recounted(rules[:LISTED], table, runner) if len(rules) else rules
-    render(listed, table, path, options, runner, total=len(rules))
-
-
-def _recounted(rules: RuleSet, table: Table, runner: Runner) -> RuleSet:
-    """The rules on this table. Where that changes their counts, the earlier ones stay beside."""
-    counted = Recount(rules, table, runner).counted()
-    before = rules.frame["counts"]
-    if not before.count() or counted.frame["counts"].equals(before):
-        return counted
-    frame = counted.frame.drop("holds_in", "units", strict=False).with_columns(earlier=before)
-    return replace(counted, frame=frame)
-
-
-def render(
     rules: RuleSet,
     table: Table | None,
     path: str | os.PathLike[str],
     options: ExplainOptions,
     runner: Runner,
     *,
+    sources: Sequence[str] = (),
     total: int = 0,
 ) -> None:
     """Write the report of rules that are counted already, perhaps the first of a larger `total`.
 
-    With no table, as for a fleet, the page has nothing that needs a series.
+    With no table, as for a fleet, the page has nothing that needs a series. `sources` are the
+    files that the rules are counted on.
     """
-    total = total or len(rules)
-    listed = list(rules[:LISTED])
+    total, listed = total or len(rules), list(rules[:LISTED])
     axis = None if table is None else table.axis
-    entries = [payload.entry(rule, rules, axis) for rule in listed]
-    whole = None if axis is None else style.extent(axis)
-    timed = any(map(facts.is_timed, listed)) if axis is None else axis.wall is not None
-    charts = payload.definitions(timed, rules.step_seconds, whole) if listed else {}
-    while True:
-        glance = payload.overview(listed[: len(entries)], axis)
-        blocks = [payload.packed({"rules": entries, "charts": charts, "overview": glance})]
-        if len(blocks[0]) <= TABLE_BYTES:
-            break
-        entries = entries[: int(0.9 * len(entries) * TABLE_BYTES / len(blocks[0]))]
-
-    most = CHARTED if table is None else max(LEAST_CHARTED, CHARTED_ROWS // len(table))
-    charted, bucket = 0, 1
-    for batch in payload.batches(rules[: min(most, CHARTED, len(entries))], table, options, runner):
-        block = payload.packed(batch)
-        if sum(map(len, blocks)) + len(block) > DATA_BYTES:
-            break
-        blocks.append(block)
-        charted, bucket = charted + len(batch["rules"]), batch.get("bucket", bucket)
-
-    order = sorted(range(len(entries)), key=lambda at: not facts.is_confirmed(listed[at]))
-    judged = any(entry["verdict"] for entry in entries)
-    confirmed = sum(map(facts.is_confirmed, listed[: len(entries)]))
-    content = about.run(rules, table, options) | {
-        "headline": facts.headline(rules, total),
-        "recounted": judged and facts.is_recounted(listed[0]),
-        "leading": [(at, entries[at]) for at in order[: min(confirmed or 3, LEADING)]],
-        "judged": judged,
-        "further": max(0, confirmed - LEADING),
-        "expected": any(facts.as_mined(rule, "expected", float) for rule in listed[:CHARTED]),
-        "episodes": "episodes" in rules.frame,
-        "listed": len(entries),
-        "total": total,
-        "left_out": list(about.left_out(total, listed[: len(entries)], charted, bucket, table)),
-        "blocks": blocks,
+    direct = [rule for rule in listed if rule.link == "direct"]
+    rows = [entries.entry(rule, rules, axis, direct) for rule in listed]
+    drawn = {
+        "charts": payload.definitions(listed, rules.step_seconds, axis) if listed else {},
+        "command": command.on_data(rules, table, sources, options),
     }
+    while True:
+        overview = payload.overview(rules, listed, axis)
+        blocks = {"table": packing.json({"rules": rows, "overview": overview, **drawn})}
+        if len(blocks["table"]) <= TABLE_BYTES:
+            break
+        kept = int(0.9 * len(rows) * TABLE_BYTES / len(blocks["table"]))
+        rows, listed = rows[:kept], listed[:kept]
+    charted, exact = _add_charts(blocks, rules[: len(listed)], table, options, runner)
+    expected = any(rule.expected is not None for rule in listed)
     text = _template().render(
-        **content,
+        **about.run(rules, table, sources, options),
+        **_top(rules, listed, rows),
+        headline=summary.headline(rules, total),
+        columns=entries.columns(rows, expected),
+        expected=expected,
+        recent=any(rule.since is not None for rule in listed),
+        listed=len(listed),
+        total=total,
+        left_out=list(about.left_out(total, listed, charted, exact, table)),
+        blocks=blocks,
         facts=facts,
         version=version("whenthen"),
         vega=bundle.script() if listed else "",
     )
     with storage.replacing(path) as file:
         file.write(text.encode(errors="backslashreplace"))
+
+
+def _add_charts(
+    blocks: dict[str, str],
+    rules: RuleSet,
+    table: Table | None,
+    options: ExplainOptions,
+    runner: Runner,
+) -> tuple[int, int]:
+    """Add each rule's blocks while they fit. Gives how many rules did, and with every row."""
+    room, readings = DATA_BYTES - len(blocks["table"]), None
+    if table is None or not len(rules):
+        parts = payload.carried(rules[:CHARTED])
+    else:
+        rules = rules[: min(CHARTED, max(LEAST_CHARTED, CHARTED_ROWS // len(table)))]
+        kept = min(room // 3, THINNED_BYTES * (len(rules) - 1))
+        readings = Readings(Recount(rules, table, runner), room - kept - THINNED_BYTES)
+        parts = payload.charted(readings, options)
+    charted = thinned = 0
+    for part in parts:
+        room -= sum(len(block) + TAG_BYTES for block in part.values())
+        if room < 0:
+            break
+        blocks |= part
+        charted, thinned = charted + 1, readings.thinned if readings else 0
+    return charted, charted - thinned
+
+
+def _top(rules: RuleSet, listed: Sequence[Rule], rows: Sequence[Entry]) -> dict[str, Any]:
+    """The rules that lead the page: the confirmed, then any that no longer hold; or the first."""
+    under = summary.folded(listed)
+    failed = [at for at, rule in enumerate(listed) if facts.standing(rule) == facts.FAILED]
+    first = [*[*under][:LEADING], *failed[: LEADING - min(len(under), LEADING - 2)]]
+    leading = [
+        rows[at]
+        | {"at": at, "held": facts.own_counts(listed[at]), "usual": facts.anyway(listed[at])}
+        | {"folded": [(n, summary.indirect(listed[n], listed)) for n in under.get(at, ())]}
+        for at in first or range(min(3, len(listed)))
+    ]
+    return {
+        "leading": leading,
+        "further": max(0, len(under) - LEADING),
+        "groups": list(summary.groups(rules)),
+        "judged": any(rule.verdict for rule in listed),
+        "rechecked": rules.has("earlier"),
+        "confirmed": bool(under),
+    }
 
 
 def _template() -> jinja2.Template:

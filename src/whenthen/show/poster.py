@@ -9,7 +9,7 @@ from whenthen.judge.explain import explain
 from whenthen.options.papers import ExplainOptions
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import charts, facts, words
+from whenthen.show import charts, facts, summary, words
 from whenthen.show.drawing import style
 from whenthen.show.drawing.style import Chart
 from whenthen.table.table import Table
@@ -40,7 +40,7 @@ def write(
         blocks = [_block(rules[at], first[at : at + 1], table) for at in range(len(first))]
         picture = _apart(alt.vconcat(*blocks, spacing=56))
         said += [f"The first {DRAWN} are drawn."] * (len(rules) > DRAWN)
-    title = style.title(facts.headline(rules), " ".join(said), fontSize=18, offset=24)
+    title = style.title(summary.headline(rules), " ".join(said), fontSize=18, offset=24)
     charts.save(style.finished(picture.properties(title=title), WIDTH).properties(padding=16), path)
 
 

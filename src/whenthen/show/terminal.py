@@ -1,57 +1,20 @@
 """Results as text for a terminal. Commands start quickly, as nothing heavy is imported here."""
 
-import os
-import shutil
-import textwrap
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TextIO
+from collections.abc import Iterator
+from dataclasses import replace
 
-from whenthen.rules.condition import printable
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, tables, words
-from whenthen.show.text_table import TextTable
-from whenthen.table import summary
+from whenthen.show import facts, summary, tables, words
+from whenthen.show.screen import Screen
+from whenthen.table import summary as table_summary
 from whenthen.table.table import Table
 
 LISTED, CHECKED, EXPLAINED = 20, 50, 5
 BAR = 20
-BOLD, FAINT, BOLD_GREEN = "1", "2", "1;32"
-CONFIRMED = "A confirmed rule beats chance on rows kept from the search."
-
-
-@dataclass(frozen=True)
-class Screen:
-    """How text is laid out. By default it is plain and never wrapped, as suits a pipe."""
-
-    width: int | None = None
-    colour: bool = False
-
-    @classmethod
-    def of(cls, stream: TextIO) -> "Screen":
-        """The layout that suits a stream."""
-        if not stream.isatty():
-            return cls()
-        plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or os.name == "nt"
-        return cls(max(40, shutil.get_terminal_size().columns), not plain)
-
-    def styled(self, text: str, style: str = "") -> str:
-        """Text that cannot steer the terminal, in a style of ours."""
-        text = printable(text)
-        return f"\x1b[{style}m{text}\x1b[0m" if style and self.colour else text
-
-    def prose(self, text: str, style: str = "", *, lead: str = "") -> str:
-        """Lines broken between words, under the end of `lead`."""
-        lines = [text]
-        if self.width:
-            room = self.width - len(lead)
-            lines = textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False)
-        return lead + f"\n{' ' * len(lead)}".join(self.styled(n, style) for n in lines) + "\n"
-
-
 PLAIN = Screen()
-View = Callable[[Rule, RuleSet, str, Screen], Iterator[str]]
+STYLES = {"confirmed": "green", facts.HOLDS: "green", facts.FAILED: "red"}
+EVERY = "Get every rule with --json, or with -o rules.csv."
 
 
 def rules(found: RuleSet, *, screen: Screen = PLAIN, advice: str = "") -> Iterator[str]:
@@ -59,100 +22,141 @@ def rules(found: RuleSet, *, screen: Screen = PLAIN, advice: str = "") -> Iterat
 
     Rules are numbered from 0, as in a `RuleSet`, the JSON and `watch`. `advice` ends a short list.
     """
-    view: View
-    if "criticality" in found.frame:
+    title = screen.prose(summary.headline(found), "bold")
+    if found.has("criticality"):
         view, most = _explained, EXPLAINED
-    elif "earlier" in found.frame:
+    elif found.has("earlier"):
         view, most = _checked, CHECKED
-    elif found.settings.get("miner") == "mine":
-        view, most = _judged, len(found)
+    elif found.miner == "mine":
+        yield from _short_list(title, found, screen, advice)
+        return
     else:
         view, most = _listed, LISTED
-    yield screen.prose(facts.headline(found), BOLD)
-    shown = list(found[:most])
-    confirmed = [rule for rule in shown if facts.is_confirmed(rule)]
-    for at, rule in enumerate(shown):
-        if at == 0 or view is _explained or (view is _judged and at == len(confirmed)):
+    yield title
+    for at, rule in enumerate(found[:most]):
+        if at == 0 or view is _explained:
             yield "\n"
-        yield from view(rule, found, f"{at:>{len(str(len(shown) - 1))}}  ", screen)
+        yield from view(rule, found, _number(at, min(most, len(found))), screen)
     if len(found) > most:
-        yield "\n" + screen.prose(
-            f"{len(found) - most:,} more. Get every rule with --json, or with -o rules.csv."
-        )
-    elif view is _judged and len(found):
-        meaning = CONFIRMED if confirmed else ""
-        expected = facts.EXPECTED if "expected" in found.frame else ""
-        yield "\n"
-        yield from _under("", screen, words.listed([meaning, expected], " "), style=FAINT)
-        yield screen.prose(words.listed([facts.CAUTION, advice], " "), FAINT)
+        yield "\n" + screen.prose(f"{len(found) - most:,} more. {EVERY}")
+
+
+def _number(at: int, among: int) -> str:
+    return f"{at:>{len(str(among - 1))}}  "
 
 
 def _under(number: str, screen: Screen, *texts: str, style: str = "") -> Iterator[str]:
     return (screen.prose(text, style, lead=" " * len(number)) for text in texts if text)
 
 
+def _short_list(title: str, found: RuleSet, screen: Screen, advice: str) -> Iterator[str]:
+    """Confirmed rules, best first, then the others. A terminal gets as many as fit on it."""
+    listed = list(found)
+    under = summary.folded(listed)
+    doubted = [at for at, rule in enumerate(listed) if not facts.is_confirmed(rule)]
+    entries = [
+        "".join(_judged(listed, found, at, under.get(at, []), screen)) for at in (*under, *doubted)
+    ]
+    expected = facts.EXPECTED if found.has("expected") and listed else ""
+    closing = words.listed([expected, facts.CAUTION, advice], " ")
+    foot = "".join(map(screen.prose, summary.groups(found)))
+    foot += screen.prose(closing, "dim") if listed else ""
+    shown = len(entries)
+    # A list that was made longer on purpose is given whole.
+    asked = (facts.setting(found.settings, "options", dict) or {}).keys() & {"all", "max_rules"}
+    if screen.height and not asked:
+        # Two blank lines, one for what is left out, and the prompt.
+        room = screen.height - 4 - (title + foot).count("\n")
+        while shown > 1 and "".join(entries[:shown]).count("\n") > room + (shown == len(entries)):
+            shown -= 1
+    yield from (title, "\n" * bool(entries), *entries[:shown])
+    if left := len(entries) - shown:
+        sure = max(0, len(under) - shown)
+        parts = [sure and f"{sure} more confirmed", left > sure and f"{left - sure} unconfirmed"]
+        yield screen.prose(f"And {words.listed(parts, ' and ')}. To see them all, add: | more")
+    yield "\n" * bool(foot) + foot
+
+
+def _judged(
+    listed: list[Rule], found: RuleSet, at: int, folded: list[int], screen: Screen
+) -> Iterator[str]:
+    """A rule in plain words, over its evidence and the indirect rules that it explains."""
+    rule, number = listed[at], _number(at, len(listed))
+    sure, scope = facts.is_confirmed(rule), words.scope(rule)
+    sentence = words.sentence(rule)
+    if scope != "throughout":
+        sentence += f" {words.capital(scope)}."
+    yield screen.prose(sentence, "bold green" if sure else "", lead=number)
+    said = ["" if sure else facts.verdict(rule), facts.evidence(rule, brief=True)]
+    said += facts.remarks(rule, found)
+    if sure and rule.link == "indirect":
+        said.append(f"Indirect: {summary.indirect(rule, listed)}.")
+    yield from _under(number, screen, words.listed(said, " "), style="" if sure else "dim")
+    others = [f"{summary.indirect(listed[n], listed)} (rule {n})." for n in folded]
+    yield from _under(number, screen, *others, style="dim")
+
+
 def _exact(rule: Rule, number: str, screen: Screen) -> str:
     """The text form, unbroken, so that it can be copied into --rule."""
-    return f"{number}{screen.styled(str(rule), BOLD)}\n"
+    return f"{number}{screen.styled(str(rule), 'bold')}\n"
 
 
-def _judged(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Iterator[str]:
-    """The rule in plain words, over its evidence. An unconfirmed one gets fewer figures."""
-    sure = facts.is_confirmed(rule)
-    yield screen.prose(words.sentence(rule), BOLD_GREEN if sure else "", lead=number)
-    said = [
-        "Confirmed." if sure else facts.verdict(rule),
-        facts.evidence(rule, brief=not sure),
-        f"{words.capital(words.scope(rule))}.",
-        *facts.remarks(rule, found.settings),
-    ]
-    yield from _under(number, screen, words.listed(said, " "), style="" if sure else FAINT)
+def _measures(rule: Rule) -> tuple[str, str]:
+    """The figures of all the rows, and of those since the rule began. Episodes go with the last."""
+    recent = facts.counts(rule.recent)
+    if recent is None:
+        return words.listed([facts.figures(rule.counts), facts.episodes(rule)]), ""
+    return facts.figures(rule.counts), words.listed([facts.held(recent), facts.episodes(rule)])
 
 
 def _listed(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Iterator[str]:
     yield _exact(rule, number, screen)
-    figures = words.listed([facts.figures(rule.counts), facts.episodes(rule)])
-    if recent := facts.counts(rule, "recent"):
-        figures += f"; since then {facts.held(recent)}"
-    yield from _under(number, screen, figures, " ".join(facts.remarks(rule, found.settings)))
+    figures = words.listed(_measures(rule), "; since then ")
+    yield from _under(number, screen, figures, " ".join(facts.remarks(rule, found)))
 
 
 def _checked(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Iterator[str]:
+    """A rule's verdict on this data, over its figures now and earlier."""
     yield _exact(rule, number, screen)
-    rows = {
-        "now": words.listed([facts.figures(rule.counts), facts.episodes(rule)]),
-        "since": (recent := facts.counts(rule, "recent")) and facts.figures(recent),
-        "earlier": (earlier := facts.counts(rule, "earlier")) and facts.figures(earlier),
-    }
+    against = ""
+    if rule.expected is not None and facts.points(rule):
+        against = f"Against {words.percent(rule.expected)} expected: {facts.points(rule)} points."
+    verdict = words.listed([facts.verdict(rule), against], " ")
+    yield from _under(number, screen, verdict, style=STYLES.get(facts.standing(rule) or "", ""))
+    earlier, unseen = facts.counts(rule.earlier), facts.counts(rule.holdout)
+    rows = dict(zip(("now", "since"), _measures(rule), strict=True))
+    rows["unseen"] = f"{facts.held(unseen)} on rows that no search saw" if unseen else ""
+    rows["earlier"] = words.listed(
+        [earlier and facts.figures(earlier), facts.earlier_verdict(rule)]
+    )
     for name, text in rows.items():
         if text:
             yield screen.prose(text, lead=f"{' ' * len(number)}{name:<9}")
-    yield from _under(number, screen, " ".join(facts.remarks(rule, found.settings)))
+    yield from _under(number, screen, " ".join(facts.remarks(rule, found)))
 
 
 def _explained(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Iterator[str]:
     yield from _listed(rule, found, number, screen)
     if facts.is_explained(rule):
         *others, profile = tables.explanation(rule)
-        bars = ["#" * round(BAR * (part["confidence"] or 0)) for part in rule.profile]
+        bars = ["#" * round(BAR * (part["confidence"] or 0)) for part in rule.profile or ()]
         rows = [[*row, bar] for row, bar in zip(profile.rows, bars, strict=True)]
-        for grid in (
-            *others,
-            TextTable(profile.title, [*profile.header, ""], f"{profile.align}l", rows),
-        ):
+        barred = replace(
+            profile, header=[*profile.header, ""], align=f"{profile.align}l", rows=rows
+        )
+        for table in (*others, barred):
             yield "\n"
-            yield from _under(number, screen, grid.title, style=BOLD)
-            yield from (f"{' ' * len(number)}{line}\n" for line in grid.lines())
+            yield from _under(number, screen, table.title, style="bold")
+            yield screen.table(table, len(number))
 
 
 def inspection(table: Table) -> Iterator[str]:
     """How a file was understood."""
-    described = summary.describe(table)
-    yield PLAIN.prose(summary.headline(table))
+    described = table_summary.describe(table)
+    yield PLAIN.prose(table_summary.headline(table))
     if described["time"] is not None:
         yield PLAIN.prose(f"Time column: {described['time']}")
-    yield "\n"
-    yield from (f"{line}\n" for line in tables.columns(described).lines())
+    yield "\n" + PLAIN.table(tables.columns(described))
     signals = described["signals"] and f"Signals: {', '.join(described['signals'])}"
     if notes := [note for note in (signals, *described["notes"]) if note]:
         yield "\n"

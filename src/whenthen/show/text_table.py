@@ -1,4 +1,4 @@
-"""A table of text, written for a terminal, Markdown, HTML or LaTeX. Its text stays text."""
+"""A table of text, written as Markdown, HTML or LaTeX. Its text stays text."""
 
 import re
 from collections.abc import Sequence
@@ -42,14 +42,6 @@ def markdown(text: str) -> str:
     return re.sub("<(?![ =0-9])", "&lt;", marked.replace("&", "&amp;"))
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
 @dataclass(frozen=True)
 class TextTable:
     """Rows of text under a header. `align` has an "l" or an "r" for each column."""
@@ -71,17 +63,6 @@ class TextTable:
 
     def _with(self, *more: Sequence[str]) -> list[Sequence[str]]:
         return [self.header, *more, *self.rows]
-
-    def lines(self) -> list[str]:
-        """The header and rows in aligned columns. No cell is cut or wrapped."""
-        rows = [list(map(printable, row)) for row in self._with()]
-        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-
-        def pad(text: str, width: int, side: str) -> str:
-            space = " " * (width - _width(text))
-            return text + space if side == "l" else space + text
-
-        return ["  ".join(map(pad, row, widths, self.align)).rstrip() for row in rows]
 
     def markdown(self) -> str:
         """A pipe table under its title."""

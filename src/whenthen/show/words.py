@@ -2,22 +2,18 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from decimal import Decimal
 from functools import lru_cache
 
-from whenthen.rules.condition import Condition, Variable, format_number, printable
+from msgspec.structs import replace
+
+from whenthen.rules.condition import Condition
 from whenthen.rules.durations import format_steps
 from whenthen.rules.rule import Moment, Rule, parse_moment
-from whenthen.rules.timings import StartsWithin
+from whenthen.rules.timings import AsOf, Starts
+from whenthen.show.clauses import clause
 from whenthen.table.axis import TimeAxis
 
 NOTHING = "-"
-_CROSSINGS = {
-    "at least": "reaches",
-    "above": "goes above",
-    "at most": "falls to",
-    "below": "falls below",
-}
 
 
 def percent(share: float | None) -> str:
@@ -62,73 +58,45 @@ def delay(lag: int, step_seconds: float | None) -> str:
     return format_steps(lag, step_seconds) if lag else "0"
 
 
-def subject(variable: Variable) -> str:
-    """What a condition reads."""
-    if variable.signal is None:
-        return printable(variable.column)
-    return variable.signal.words(variable.column)
+def is_ranged(rule: Rule) -> bool:
+    """Whether THEN may hold at any of several delays."""
+    return rule.earliest is not None or rule.warns
 
 
-def _number(value: float) -> str:
-    """A bound exactly, and without an exponent unless it is extreme.
-
-    >>> _number(3e-05), _number(1e-30)
-    ('0.00003', '1e-30')
-    """
-    text = format_number(value)
-    return f"{Decimal(text):f}" if "e-0" in text else text
+def _begins_later(rule: Rule) -> bool:
+    """Whether a range of delays skips the next row. An uncounted rule's step is no log's."""
+    return (rule.earliest or 0) > (1 if rule.counts else 0)
 
 
-def _ends(condition: Condition) -> dict[str, str]:
-    ends = zip(_CROSSINGS, (condition.ge, condition.gt, condition.le, condition.lt), strict=True)
-    return {word: _number(end) for word, end in ends if end is not None}
+def later(rule: Rule) -> str:
+    """When THEN holds, counted from WHEN."""
+    if not rule.lag:
+        return "at the same time"
+    if not is_ranged(rule):
+        return f"{delay(rule.lag, rule.step_seconds)} later"
+    near, far = rule.delays
+    return f"between {near} and {far} later" if _begins_later(rule) else f"within {far}"
 
 
-def _test(condition: Condition) -> str:
-    if condition.ne is not None:
-        return f"not {_test(Condition(condition.column, eq=condition.ne))}"
-    if condition.eq is not None:
-        value = condition.eq
-        text = format_number(value) if isinstance(value, float) else str(value)
-        return text.lower() if isinstance(value, bool) else printable(text)
-    given = _ends(condition)
-    if list(given) == ["at least", "at most"]:
-        bounds = "from {} to {}".format(*given.values())
-    else:
-        bounds = " but ".join(f"{word} {end}" for word, end in given.items())
-    return bounds if condition.state is None else f"{printable(condition.state)} ({bounds})"
-
-
-def clause(condition: Condition, *, ahead: bool = False) -> str:
-    """One condition, with its bounds exactly as stored. `ahead` is for an onset yet to come.
-
-    >>> clause(Condition("wind", ge=3400, lt=3500))
-    'wind is at least 3400 but below 3500'
-    """
-    name = subject(condition.variable)
-    item = None if condition.has is None else printable(condition.has)
-    if not isinstance(condition.timing, StartsWithin):
-        plain = f"{name} is {_test(condition)}" if item is None else f"{name} includes {item}"
-        return listed([plain, condition.timing], " ")
-    span = condition.timing.span
-    state = f"be {_test(condition)}" if item is None else f"include {item}"
-    if not ahead:
-        return f"{name} has come to {state} in the last {span}"
-    if len(ends := _ends(condition)) == 1:
-        ((word, end),) = ends.items()
-        return f"{name} {_CROSSINGS[word]} {end} within {span}"
-    return f"{name} comes to {state} within {span}"
+def lead(rule: Rule, condition: Condition | None = None) -> str:
+    """A rule's delay; or that of one WHEN condition, which may look further back."""
+    nodes = condition.timing.chain() if condition and condition.timing else ()
+    back = sum(node.span.steps(rule.step_seconds) for node in nodes if isinstance(node, AsOf))
+    far = delay(rule.lag + back, rule.step_seconds)
+    if _begins_later(rule):
+        return f"{delay((rule.earliest or 0) + back, rule.step_seconds)} to {far}"
+    return f"up to {far}" if is_ranged(rule) else far
 
 
 def sides(rule: Rule) -> tuple[str, str]:
     """What follows "when", and what follows "then", with the delay."""
-    when = " and ".join(map(clause, rule.when))
-    ahead = rule.warns and rule.earliest is None
-    then = " and ".join(clause(condition, ahead=ahead) for condition in rule.then)
-    if ahead:
-        return when, then
-    later = f"{' to '.join(rule.delays)} later" if rule.lag else "at the same time"
-    return when, f"{later} {then}"
+    when, outcome = " and ".join(map(clause, rule.when)), rule.then
+    if rule.warns and rule.earliest is None:
+        # The onset's span is the rule's range of delays, which is said once.
+        outcome = tuple(replace(c, timing=Starts(of=c.before_onset.timing)) for c in outcome)
+    then, timed = " and ".join(map(clause, outcome)), later(rule)
+    simple = rule.warns and len(outcome) == 1 and not outcome[0].before_onset.timing
+    return when, f"{then} {timed}" if simple and timed.startswith("within") else f"{timed} {then}"
 
 
 def sentence(rule: Rule) -> str:

@@ -1,7 +1,7 @@
 """Charts of an explained rule: criticality, stability and profile."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 
@@ -18,19 +18,22 @@ PARTS = {
     "tightness": style.ORANGE,
 }
 CURVES = {"confidence": style.BLUE, "base rate": style.GREY, "support": style.ORANGE}
-MEASURES = ("support", "confidence", "quality")
 
 
 def criticality_rows(rule: Rule, settings: Mapping[str, Any]) -> Rows:
     """A row for each weighted term of each condition's score."""
-    explanation = facts.detail(settings, "explanation", dict[str, Any]) or {}
-    weights = WEIGHTS | (facts.detail(explanation, "weights", dict[str, float]) or {})
+    explanation = facts.setting(settings, "explanation", dict[str, Any]) or {}
+    weights = WEIGHTS | (facts.setting(explanation, "weights", dict[str, float]) or {})
     rows = []
-    for entry in rule.criticality:
+    for entry in rule.criticality or ():
         named = {"condition": style.label(f"{entry['side'].upper()} {entry['condition']}")}
         named["score"] = words.decimal(entry["score"])
         known = entry["score"] is not None
-        terms = score_parts(entry["side"], entry, weights) if known else {"tightness": 0}
+        terms = (
+            score_parts(entry["side"], cast(Mapping[str, float], entry), weights)
+            if known
+            else {"tightness": 0}
+        )
         start = 0.0
         for part, term in terms.items():
             rows.append(named | {"part": part, "start": start, "end": start + term})
@@ -65,9 +68,9 @@ def stability_rows(rule: Rule) -> Rows:
             "end": style.place(window["end"]),
             "from": words.moment(window["start"]),
             "to": words.moment(window["end"]),
-            **{measure: window[measure] for measure in MEASURES},
+            **{measure: window[measure] for measure in tables.QUALITIES},
         }
-        for name, window in zip(tables.window_names(rule), rule.stability["windows"], strict=True)
+        for name, window in tables.windows(rule)
     ]
 
 
@@ -84,7 +87,7 @@ def stability(source: Source, timed: bool) -> Chart:
     )
     groups = (
         style.base(source)
-        .transform_fold(list(MEASURES), ["measure", "value"])
+        .transform_fold(list(tables.QUALITIES), ["measure", "value"])
         .transform_calculate(
             height="datum.value || 0",
             text="isValid(datum.value) ? format(datum.value, '.2f') : 'none'",
@@ -115,9 +118,11 @@ def profile_rows(rule: Rule) -> Rows:
             "at": (style.place(part["start"]) + style.place(part["end"])) / 2,
             "part": f"from {words.moment(part['start'])}",
             "WHEN rows": words.whole(part["when"]),
-            **{name: rounded(part[name.replace(" ", "_")]) for name in CURVES},
+            "confidence": rounded(part["confidence"]),
+            "base rate": rounded(part["base_rate"]),
+            "support": rounded(part["support"]),
         }
-        for part in rule.profile
+        for part in rule.profile or ()
     ]
 
 

@@ -5,10 +5,13 @@ import numpy as np
 
 from whenthen.arrays import Integers
 from whenthen.counting.recount import Recount
-from whenthen.rules.rule import Counts
+from whenthen.counting.rows import outcomes, when_rows
+from whenthen.rules import layout
+from whenthen.rules.rule import Counts, Rule
 from whenthen.show import words
 from whenthen.show.drawing import explanation, style
 from whenthen.show.drawing.style import Chart, Rows, Source
+from whenthen.table.vectors import Vectors
 
 LEAST, POINTS = 12, 24
 
@@ -26,15 +29,33 @@ def lags_around(lag: int, longest: int) -> Integers:
     return np.union1d(np.arange(0, last + 1, stride), [lag])
 
 
+def _slid(vectors: Vectors, rule: Rule, lags: Integers, window: slice) -> list[Counts]:
+    """The counts of a rule with a range of delays, when that range is moved to end at each lag."""
+    fired, counts = when_rows(vectors, rule)[window], []
+    for lag in lags.tolist():
+        earliest = max(0, lag - rule.lag + (rule.earliest or 0))
+        found = outcomes(vectors, rule.then, lag, earliest)[window]
+        if rule.recurring:
+            clock = vectors.table.axis.cycle_seconds(rule.recurring.every)[window]
+            found = np.where(rule.recurring.covers(clock), found, np.nan)
+        seen, then = ~np.isnan(found), found == 1
+        marks = (seen, seen, fired & seen, then, fired & then)
+        counts.append(Counts(*(int(marked.sum()) for marked in marks)))
+    return counts
+
+
 def lag_rows(recount: Recount) -> list[Rows]:
     """For each rule, a row for each lag, counted in its period or since its `since`."""
-    own, axis = recount.slots.lag.tolist(), recount.axis
+    own, axis = recount.stated.lag.tolist(), recount.axis
     grids = [lags_around(lag, axis.span) for lag in own]
     rule = np.repeat(np.arange(len(own)), list(map(len, grids)))
     lags = np.concatenate(grids)
     windows = recount.windows.copy()
     windows[:, 0] = np.maximum(windows[:, 0], recount.since).clip(max=windows[:, 1])
-    counts = recount.tally(recount.slots.take(rule)._replace(lag=lags), windows[rule, None])[:, 0]
+    counts = recount.tally(recount.stated.take(rule)._replace(lag=lags), windows[rule, None])[:, 0]
+    vectors = Vectors(recount.table)
+    for at in np.flatnonzero(layout.earliest(recount.rules.frame) >= 0).tolist():
+        counts[rule == at] = _slid(vectors, recount.rules[at], grids[at], slice(*windows[at]))
     rows: list[Rows] = [[] for _ in own]
     for at, lag, tally in zip(
         rule.tolist(), lags.tolist(), map(Counts._make, counts.tolist()), strict=True

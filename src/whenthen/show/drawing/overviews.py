@@ -36,7 +36,7 @@ def _lift() -> Any:
 
 
 def _named(at: int, rule: Rule) -> dict[str, object]:
-    doubted = rule.details.get("verdict") == "unconfirmed"
+    doubted = rule.verdict == "unconfirmed"
     return {"rule": at, "says": style.label(f"#{at}: {rule}"), "doubted": doubted}
 
 
@@ -145,7 +145,7 @@ def span_rows(rules: Sequence[Rule], axis: TimeAxis | None) -> Rows:
 
 
 def _kind(rule: Rule) -> str:
-    if rule.details.get("verdict") == "unconfirmed":
+    if rule.verdict == "unconfirmed":
         return "unconfirmed"
     return "in a period" if rule.period else "since a time"
 

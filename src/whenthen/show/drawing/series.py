@@ -1,10 +1,12 @@
 """A rule on its own series: a close-up, over a strip of the whole log that moves it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import altair as alt
 
 from whenthen.show.drawing import style
+from whenthen.show.drawing.buckets import Ruler
 from whenthen.show.drawing.style import Chart, Source
 from whenthen.show.drawing.traces import HELD, LANE, LINE, MISSED, SCOPE
 
@@ -13,30 +15,35 @@ STRIP = "The whole log. The framed part is enlarged above."
 
 
 def series(
-    conditions: Sequence[tuple[str, Source]],
+    panels: Sequence[tuple[str, Source]],
     outcomes: Source,
-    timed: bool,
-    whole: tuple[float, float],
+    strip: Source,
+    ruler: Ruler,
     span: tuple[float, float],
     name: str,
 ) -> Chart:
-    """A line or a lane for each condition, the outcomes, and the strip. `name` is the zoom's."""
+    """Lines and lanes for the conditions, the outcomes, and the strip. `name` is the zoom's."""
+    first, last = ruler.span()
     # As plain numbers, times would be converted for a bar's start but not for its end.
-    ends = alt.ExprRef(expr=str(list(whole)))
-
-    def near(field: str, *, drawn: bool = False) -> alt.X:
-        zoomed = alt.ExprRef(expr=f"{name}.start")
-        return style.along(field, timed, drawn=drawn, domainRaw=zoomed, domain=ends)
-
+    ends = alt.ExprRef(expr=str([first, last]))
+    along = partial(
+        style.along, timed=ruler.clock is not None, clock=ruler.clock or (), domain=ends
+    )
+    near = partial(
+        along,
+        drawn=False,
+        domainRaw=alt.ExprRef(expr=f"{name}.start"),
+        length=f"({name}.start ? abs(span({name}.start)) : {last - first})",
+    )
     frame = alt.BrushConfig(fill=style.INK, fillOpacity=0.08, stroke=style.INK, strokeWidth=1.25)
     zoom = alt.selection_interval(name=name, encodings=["x"], value={"x": list(span)}, mark=frame)
     return alt.vconcat(
         *(
             _line(source, near("time"), name) if kind == LINE else _lanes(source, near("start"))
-            for kind, source in conditions
+            for kind, source in panels
         ),
-        _lanes(outcomes, near("start", drawn=True)),
-        _strip(outcomes, style.along("start", timed, domain=ends)).add_params(zoom),
+        _lanes(outcomes, near("start", drawn=True), ground=f"{name}_ground"),
+        _strip(strip, along("start", length=str(last - first))).add_params(zoom),
         spacing=10,
     ).resolve_scale(color="independent", stroke="independent")
 
@@ -52,11 +59,14 @@ def _runs(chart: Chart, x: alt.X, **mark: object) -> Chart:
     )
 
 
-def _lanes(source: Source, x: alt.X) -> Chart:
+def _lanes(source: Source, x: alt.X, ground: str = "") -> Chart:
+    """A lane for each row of the source. The page finds the axis by the name of their `ground`."""
     chart = alt.Chart().encode(y=style.lanes("name"))
-    ground = chart.mark_bar(height=11, yOffset=7, color=style.PALE, aria=False)
+    track = chart.mark_bar(height=11, yOffset=7, color=style.PALE, aria=False)
+    track = track.encode(x=alt.value(0), x2=alt.value("width"))
+    track.name = ground or alt.Undefined
     return alt.layer(
-        ground.encode(x=alt.value(0), x2=alt.value("width")),
+        track,
         _runs(chart, x, height=11, yOffset=7),
         style.lane_names(chart, "name", 0),
         data=style.base(source).data,

@@ -15,6 +15,8 @@ from whenthen.table.axis import EPOCH, TimeAxis
 Rows = list[dict[str, Any]]
 Source = Rows | str
 """A chart's rows, or the name under which the page will supply them."""
+Clock = Sequence[tuple[float, float]]
+"""From which places on a time axis the data's own clock runs ahead of it, and by how much."""
 Chart = Any
 """Any Altair chart: single, layered or concatenated."""
 
@@ -24,16 +26,7 @@ PURPLE = "#cc79a7"
 INK, MUTED, GREY, PALE = "#1d2730", "#55626e", "#98a3ad", "#eef1f4"
 LIFT_COLOURS = ("#c9e2f3", "#3d97cf", "#08305c")
 WIDTH, TITLE_LETTERS = 640, 100
-_DAY = "utcFormat(datum.value, utcFormat(datum.value, '%j') == '001' ? '%Y' : '%-d %b')"
-_TIME = (
-    "utcFormat(datum.value, utcmilliseconds(datum.value) ? '%M:%S.%L'"
-    " : utcseconds(datum.value) ? '%H:%M:%S' : '%H:%M')"
-)
-# A day at midnight and a time otherwise; the first tick gives both, as there may be no midnight.
-_CLOCK = (
-    f"time(datum.value) % 86400000 == 0 ? {_DAY}"
-    f" : datum.index ? {_TIME} : [{_TIME}, utcFormat(datum.value, '%-d %b')]"
-)
+DAY_MS = 86_400_000
 
 
 def base(source: Source) -> Chart:
@@ -68,13 +61,38 @@ def extent(axis: TimeAxis) -> tuple[float, float]:
     return place(axis.moment(0)), place(axis.moment(-1))
 
 
-def along(field: str, timed: bool, *, drawn: bool = True, **scale: Any) -> alt.X:
+def _tick_label(clock: Clock, length: str) -> str:
+    """The expression for a tick: a day at midnight, else a time. The first has the year too.
+
+    On an axis whose `length` is several days, a clock change of an hour is too small to see.
+    """
+    steps = zip(clock, [0, *(shift for _, shift in clock)], strict=False)
+    ahead = "".join(f" + (+datum.value >= {at}) * {shift - was}" for (at, shift), was in steps)
+    at = f"(+datum.value{ahead and f' + ({length} < {4 * DAY_MS}) * (0{ahead})'})"
+    day, year, date = (f"utcFormat({at}, '{form}')" for form in ("%-d %b", "%Y", "%-d %b %Y"))
+    time = f"utcFormat({at}, {at} % 1000 ? '%H:%M:%S.%L' : {at} % 60000 ? '%H:%M:%S' : '%H:%M')"
+    new_year = f"utcFormat({at}, '%j') == '001'"
+    return (
+        f"{at} % {DAY_MS} == 0 ? (datum.index && !({new_year}) ? {day} : [{day}, {year}])"
+        f" : datum.index && datum.value % {DAY_MS} ? {time} : [{time}, {date}]"
+    )
+
+
+def along(
+    field: str,
+    timed: bool,
+    *,
+    drawn: bool = True,
+    clock: Clock = (),
+    length: str = "0",
+    **scale: Any,
+) -> alt.X:
     """The time axis. It is drawn as UTC, so that no reader's zone moves the data's clock."""
     ticks: dict[str, Any] = {"tickCount": alt.ExprRef(expr="max(4, width / 90)")}
     ticks |= dict.fromkeys(["labels", "ticks", "domain"], drawn)
     kind: Literal["temporal", "quantitative"] = "temporal" if timed else "quantitative"
     if timed:
-        axis, scale["type"] = alt.Axis(labelExpr=_CLOCK, **ticks), "utc"
+        axis, scale["type"] = alt.Axis(labelExpr=_tick_label(clock, length), **ticks), "utc"
     else:
         axis, scale["zero"] = alt.Axis(format=",d", tickMinStep=1, **ticks), False
     title = "row" if drawn and not timed else None
