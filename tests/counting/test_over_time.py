@@ -131,6 +131,7 @@ def test_a_week_of_trading_days_is_five_rows():
         ("flow > 1 => level > 1 after 3h..1h", "runs backward"),
         ("flow > 1 => level > 1 after 2..3h", "both ends"),
         ("flow mean over 0 > 1 => level > 1", "above zero"),
+        ("flow average over 1h > 1 => level > 1", "mean over 1h"),
         ("flow minus mode > 1 => level > 1", "needs numbers"),
         ("flow minus levl > 1 => level > 1", "Did you mean 'level'"),
     ],

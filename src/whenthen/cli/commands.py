@@ -133,7 +133,7 @@ def report(
 
 @app.command()
 def demo(json: AsJson = False, output: Output = None) -> None:
-    """Mine a simulated greenhouse, in which three rules are planted."""
+    """Mine a simulated greenhouse, in which rules are planted."""
     destination = Destination(json, output, [], {})
     data, planted = whenthen.datasets.greenhouse()
     streams.note(

@@ -69,7 +69,7 @@ class _Reader(Cursor):
 
     def delays(self) -> list[Duration]:
         first = self.duration()
-        return [first, self.duration()] if self.take(r"\.\.") else [first]
+        return [first, self.duration()] if self.take(rf"\.\.|to{END}") else [first]
 
     def moment(self) -> Moment:
         return parse_moment(self.need(_MOMENT, "a time (2024-09-08T20:16) or a row number")[0])
@@ -108,7 +108,7 @@ def parse_rule(text: str, *, step_seconds: float | None = None) -> Rule:
     reader = _Reader(text)
     reader.take(r"when\s+(?![<>=]|in\s|has\s)")
     when = reader.conditions()
-    reader.need(rf"=>|->|then{END}", "'and' or '=>'")
+    reader.need(rf"=>|->|then{END}", "'and', '=>' or a timing such as 'for 20min'")
     then = reader.conditions()
     clauses = {
         "after": reader.delays,

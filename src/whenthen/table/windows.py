@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Flags, Floats, Integers
-from whenthen.errors import unknown
+from whenthen.errors import WhenThenError, unknown
 from whenthen.rules.chains import Figure
 from whenthen.rules.durations import Duration
 from whenthen.table.axis import TimeAxis
@@ -25,9 +25,15 @@ class Windows:
     axis: TimeAxis
 
     def column(self, name: str) -> pl.Series:
-        if name not in self.frame:
-            raise unknown("column", name, self.frame.columns)
-        return self.frame[name]
+        if name in self.frame:
+            return self.frame[name]
+        error = unknown("column", name, self.frame.columns)
+        if any(name.startswith(f"{known} ") for known in self.frame.columns):
+            raise WhenThenError(
+                f"{error} A signal is written like 'x mean over 1h' (or total, least, greatest, "
+                "spread, change) or 'x minus y'."
+            )
+        raise error
 
     def cycle_seconds(self, cycle: str) -> Floats:
         return self.axis.cycle_seconds(cycle)
