@@ -171,6 +171,9 @@ def _cluster(client: Any) -> Iterator[_Backend]:
             "One task ended every Dask worker that tried it, most likely for lack of memory. "
             "Raise the workers' --memory-limit, or give each fewer threads."
         ) from None
+    except ModuleNotFoundError:
+        _require_package(client)  # A worker may have joined since.
+        raise
     except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
         why = f" ({str(error).strip().rstrip('.')})" if isinstance(error, OSError) else ""
         raise WhenThenError(
@@ -214,7 +217,30 @@ def running(threads: int | None, scheduler: Any = None) -> Iterator[Runner]:
                 f"Cannot use the Dask scheduler at {address}: {str(error).rstrip('.')}. Check the "
                 "address and that it has workers, or leave --scheduler out to run on this machine."
             ) from None
+        _require_package(client)
         yield Runner(max(1, sum(client.nthreads().values())), client)
     finally:
         if client is not scheduler:
             client.close()
+
+
+def _require_package(client: Any) -> None:
+    """Refuse a cluster whose scheduler or workers lack this version, and could not run a task."""
+
+    def version() -> str | None:  # A local function travels whole, and needs no whenthen there.
+        import importlib
+
+        try:
+            return getattr(importlib.import_module("whenthen"), "__version__", None)
+        except ImportError:
+            return None
+
+    found = {f"worker at {at}": v for at, v in client.run(version, on_error="ignore").items()}
+    found = {f"scheduler at {client.scheduler.address}": client.run_on_scheduler(version), **found}
+    for place, theirs in found.items():
+        if theirs != version():
+            has = f"has whenthen {theirs}" if theirs else "does not have whenthen"
+            raise WhenThenError(
+                f"The Dask {place} {has}. Install whenthen {version()} for the scheduler and every "
+                "worker, and start them again."
+            )

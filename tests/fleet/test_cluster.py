@@ -89,6 +89,24 @@ def test_an_unreachable_scheduler_gets_one_clear_message(folder, form):
     assert f"Cannot use the Dask scheduler at {address}" in done.stderr
 
 
+@pytest.mark.parametrize("place", ["scheduler", "worker"])
+def test_a_cluster_without_the_package_is_refused_on_connecting(client, folder, place):
+    def hide():
+        sys.hidden, sys.modules["whenthen"] = sys.modules.get("whenthen"), None
+
+    def restore():
+        del sys.modules["whenthen"]
+        sys.modules.update({"whenthen": sys.hidden} if sys.hidden else {})
+
+    run = client.run if place == "worker" else client.run_on_scheduler
+    run(hide)
+    try:
+        with pytest.raises(WhenThenError, match=f"Dask {place} at .* does not have whenthen"):
+            whenthen.mine_lagged(folder, scheduler=client)
+    finally:
+        run(restore)
+
+
 def test_a_closed_client_is_refused(client, folder):
     closed = distributed.Client(client.scheduler.address, set_as_default=False)
     closed.close()

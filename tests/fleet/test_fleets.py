@@ -8,7 +8,7 @@ import pytest
 
 import whenthen
 from whenthen import RuleSet, Watcher, WhenThenError, datasets
-from whenthen.fleet import miner, verdicts
+from whenthen.fleet import merging
 
 PLANTED = "irrigation = on and wind < 3 => humidity >= 85 after 30min"
 LAGGED = {"lag": 6, "target": "humidity", "max_when": 2}
@@ -84,34 +84,6 @@ def test_a_fleet_of_one_is_that_log(houses):
         assert found == own
 
 
-def test_the_short_list_shares_its_risk_among_the_units(houses, table):
-    options = {"target": "humidity", "lag": "0..1h"}
-    rules = whenthen.mine(table, by="house", **options)
-    best = rules[0]
-    assert {c.column for c in best.when} == {"wind", "irrigation"}
-    assert (best.lag, best.verdict, best.holds_in) == (6, "confirmed", 4)
-    assert best.found_in >= 3
-    assert rules.settings["unit_risk"] == pytest.approx(0.04 * 2 / 6)
-    assert best in list(whenthen.mine(houses[best.source_unit], **options))
-    assert len(rules.filter(verdict="unconfirmed")) <= 3
-
-
-@pytest.mark.parametrize(
-    ("p_values", "confirmed"),
-    [([1e-4] * 5, 5), ([1e-4] * 4, 0), ([1e-4, 1e-4, 1e-6], 1)],
-    ids=["a quarter", "fewer", "one beyond doubt"],
-)
-def test_a_verdict_among_twenty_units(p_values, confirmed):
-    own = {
-        str(unit): {"verdict": "confirmed", "reason": "beats chance", "p_value": p_value}
-        for unit, p_value in enumerate(p_values)
-    }
-    own["last"] = {"verdict": "unconfirmed", "reason": "time of day", "p_value": 1e-9}
-    fleet = verdicts.judged(own, 20)
-    assert [details["verdict"] for details in fleet.values()].count("confirmed") == confirmed
-    assert fleet["last"]["reason"] == "time of day (in unit last)"
-
-
 def test_units_that_ran_at_other_times_share_their_lasting_rules(houses):
     later = houses["g2"].with_columns(pl.col("time").dt.offset_by("1y"))
     fleet = pl.concat([houses["g1"].with_columns(u=1), later.with_columns(u=2)])
@@ -126,13 +98,6 @@ def test_a_year_can_name_the_units_and_be_part_of_the_time():
     rules = whenthen.check("a >= 0 => a >= 0 after 2d", log, by="year")
     assert [counts[0] for counts in counts_of(rules[0]).values()] == [364, 363]
     assert len(Watcher(rules).close(log)) == 2 * len(log)
-
-
-def test_nothing_is_confirmed_in_a_fleet_of_noise():
-    random = np.random.default_rng(0)
-    noise = pl.DataFrame({name: random.normal(size=6000).round(2) for name in "abc"})
-    rules = whenthen.mine(noise.with_columns(u=np.arange(6000) // 500), by="u", target="c", lag=1)
-    assert not len(rules.filter(verdict="confirmed")) if len(rules) else rules.notes
 
 
 def test_saved_fleet_rules_recount_alike_and_remember_their_column(table, tmp_path):
@@ -194,7 +159,7 @@ def test_an_unreadable_unit_is_named_and_the_result_is_incomplete(folder, name, 
 
 
 def test_a_long_merged_list_is_cut_and_says_so(table, monkeypatch):
-    monkeypatch.setattr(miner, "MAX_CELLS", 30)
+    monkeypatch.setattr(merging, "MAX_CELLS", 30)
     rules = whenthen.mine_lagged(table, by="house", lag=1, min_confidence=0.4)
     assert (len(rules), rules.complete) == (5, False)
     assert rules.frame["found_in"].min() >= 5
@@ -242,6 +207,16 @@ def test_a_unit_of_one_row_does_not_set_the_step(table):
         whenthen.mine_lagged(data, by="house", **LAGGED),
     ):
         assert (rules.step_seconds, rules[0].lag) == (300, 6)
+
+
+@pytest.mark.parametrize(("name", "rows"), [("a", 1), ("z", 1), ("a", 2), ("z", 7)])
+def test_a_very_short_unit_is_counted_with_the_rest(table, name, rows):
+    short = table.filter(house="g1")[:rows].with_columns(house=pl.lit(name))
+    for options in (LAGGED, {"lag": "30min"}):
+        rules = whenthen.mine_lagged(pl.concat([table, short]), by="house", **options)
+        assert (rules.complete, rules.settings["units"]) == (True, 7)
+        assert rules[0].holds_in >= 4
+        assert counts_of(rules[0])[name][0] == max(0, rows - rules[0].lag)
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,15 @@
 """The calls that apply given rules to data."""
 
-from dataclasses import replace
 from typing import Any
 
-from whenthen.api.reading import together
+from whenthen.api.opening import opened
+from whenthen.api.reading import together, told
 from whenthen.api.signatures import taking
-from whenthen.fleet.guard import unit_column
-from whenthen.fleet.units import is_folder
 from whenthen.options.jobs import CheckOptions
 from whenthen.options.papers import ExplainOptions
 from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.table.load import Data
+from whenthen.table.prepared import prepared
 from whenthen.tasks import running
 
 
@@ -24,17 +23,14 @@ def check(rules: Rules, data: Data, **options: Any) -> RuleSet:
     """
     from whenthen.counting.recount import Recount
 
-    chosen, given = CheckOptions.build(options), gather(rules)
-    if chosen.by is None:
-        data, by = unit_column(given, data, chosen)
-        chosen = replace(chosen, by=by)
-    with running(chosen.threads, chosen.scheduler) as runner:
-        if chosen.by or is_folder(data):
-            from whenthen.fleet import recount as fleet
+    given = gather(rules)
+    with opened(data, CheckOptions.build(options), given) as job:
+        if job.fleet:
+            from whenthen.fleet.checking import check_fleet
 
-            return fleet.check(given, data, replace(chosen, scheduler=None), runner)
-        given, table = together(given, data, chosen)
-        return Recount(given.set_aside(), table, runner).counted()
+            return check_fleet(given, job.fleet, job.options, job.runner)[0]
+        given, table = prepared(given, job.log(), job.options)
+        return Recount(given.set_aside(), told(table), job.runner).counted()
 
 
 @taking(ExplainOptions)

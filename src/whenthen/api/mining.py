@@ -1,21 +1,15 @@
 """The calls that search for rules."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
+from whenthen.api.opening import opened
 from whenthen.api.reading import told
 from whenthen.api.signatures import taking
-from whenthen.fleet.units import is_folder
-from whenthen.options.jobs import MinerOptions
+from whenthen.miners.protocol import Options, PerUnit, Pooling
 from whenthen.options.mine import MineOptions
 from whenthen.options.papers import LaggedOptions, SegmentOptions
 from whenthen.rules.ruleset import RuleSet
 from whenthen.table.load import Data, load
-from whenthen.table.table import Table
-from whenthen.tasks import Runner, running
-
-Options = TypeVar("Options", bound=MinerOptions)
 
 
 @taking(MineOptions)
@@ -27,7 +21,7 @@ def mine(data: Data, **options: Any) -> RuleSet:
     """
     from whenthen.miners.shortlist import miner
 
-    return _mined(miner.mine, data, MineOptions.build(options))
+    return mined(PerUnit(miner.mine, listed=10), data, MineOptions.build(options))
 
 
 @taking(LaggedOptions)
@@ -41,7 +35,8 @@ def mine_lagged(data: Data, **options: Any) -> RuleSet:
     """
     from whenthen.miners.lagged import miner
 
-    return _mined(miner.mine, data, LaggedOptions.build(options))
+    chosen = LaggedOptions.build(options)
+    return mined(PerUnit(miner.mine, exhaustive=True, most=chosen.max_rules), data, chosen)
 
 
 @taking(SegmentOptions)
@@ -54,16 +49,19 @@ def mine_segments(data: Data, **options: Any) -> RuleSet:
     """
     from whenthen.miners.segments import miner
 
-    return _mined(miner.mine, data, SegmentOptions.build(options))
+    chosen = SegmentOptions.build(options)
+    listed = None if chosen.paper else chosen.max_rules or miner.DEFAULT_RULES
+    return mined(PerUnit(miner.mine, listed=listed, most=chosen.max_rules), data, chosen)
 
 
-def _mined(
-    miner: Callable[[Table, Options, Runner], RuleSet], data: Data, options: Options
-) -> RuleSet:
-    with running(options.threads, options.scheduler) as runner:
-        options = replace(options, scheduler=None)  # Options travel with tasks; a client cannot.
-        if options.by or is_folder(data):
-            from whenthen.fleet import miner as fleet
+def mined(miner: Pooling[Options] | PerUnit[Options], data: Data, options: Options) -> RuleSet:
+    """Read one log or a fleet, and run a miner on it."""
+    with opened(data, options, []) as job:
+        if job.fleet:
+            from whenthen.fleet.mining import mine_fleet
 
-            return fleet.mine(miner, data, options, runner)
-        return miner(told(load(data, options)), options, runner)
+            return mine_fleet(miner, job.fleet, job.options, job.runner)
+        if isinstance(miner, PerUnit):
+            return miner.search(told(load(job.log(), job.options)), job.options, job.runner)
+        table = told(load(job.log(), job.options, needs=miner.sought(options)))
+        return miner.search([table], job.options, job.runner)

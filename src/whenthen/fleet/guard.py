@@ -1,29 +1,38 @@
 """Keeping a fleet from being read as one log."""
 
 from whenthen.errors import WhenThenError
+from whenthen.fleet.event_units import plain_unit_column
 from whenthen.fleet.units import is_folder
-from whenthen.options.jobs import CheckOptions
 from whenthen.options.reading import ReadOptions
 from whenthen.reading.raw import read_raw
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.table.load import Data
-from whenthen.table.preparation import given_options
+from whenthen.table.preparation import Preparation
 from whenthen.table.table import Table
 
 
 def unit_column(
     rules: RuleSet | list[Rule], data: Data, options: ReadOptions
 ) -> tuple[Data, str | None]:
-    """The data, and the column that named the rules' units if it names several here.
+    """The data, and the column that names its units where nobody has said that it does.
 
-    Data that had to be read comes back as its cells, since a pipe cannot be read twice.
+    It is the one that named the rules' units, if it names several here. With no rules or with
+    hand-written ones, it is the plain one of an event log. Data that had to be read comes back as
+    its cells, since a pipe cannot be read twice.
     """
-    by = rules.settings.get("by") if isinstance(rules, RuleSet) else None
-    if not isinstance(by, str) or is_folder(data):
+    settings = rules.settings if isinstance(rules, RuleSet) else {}
+    by, saved = settings.get("by"), settings.get("preparation")
+    if is_folder(data):
         return data, None
+    if not isinstance(by, str):
+        if saved or isinstance(data, Table):
+            return data, None
+        data = read_raw(data, options)
+        return data, plain_unit_column(data, options)
     if not isinstance(data, Table):
-        data = read_raw(data, CheckOptions(**given_options(options), by=by))
+        usual = Preparation.from_json(saved if isinstance(saved, dict) else None).guessed
+        data = read_raw(data, options, usual=usual, as_text=[by])
     return data, by if by in data.frame and data.frame[by].drop_nulls().n_unique() > 1 else None
 
 

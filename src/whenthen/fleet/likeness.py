@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Floats
-from whenthen.fleet import verdicts
 from whenthen.rules.condition import Condition
 from whenthen.rules.rule import Moment, Rule
 from whenthen.rules.ruleset import RuleSet
@@ -23,8 +22,6 @@ NEAR_LAG = 0.25
 """As a share of the lag; one step is always near."""
 NEAR_PERIOD = 0.5
 """As a share of the period's length, at each end."""
-OWN_FIGURES = ("p_value", "expected", "interval", "recent", "warning")
-"""Details that describe one unit, and would be misread beside the whole fleet's counts."""
 
 
 class Proposal(NamedTuple):
@@ -44,7 +41,7 @@ class Proposals(NamedTuple):
     whole: bool
 
 
-def shape_of(condition: Condition) -> tuple[str, str, str, bool, bool]:
+def _shape_of(condition: Condition) -> tuple[str, str, str, bool, bool]:
     """A condition without its bounds: what it reads, its value, and which ends it has."""
     low, high = np.isfinite(condition.closed_bounds).tolist()
     return (
@@ -66,7 +63,7 @@ def describe(rules: RuleSet, table: Table, limit: int) -> Proposals:
     for rank, found in enumerate(kept):
         # A unit's whole log is no period: other units may have run at other times.
         rule = replace(found, period=None) if found.period == span else found
-        sides = [sorted(side, key=shape_of) for side in (rule.when, rule.then)]
+        sides = [sorted(side, key=_shape_of) for side in (rule.when, rule.then)]
         places = [(rule.lag * step, step * max(1, NEAR_LAG * rule.lag))]
         for condition in (c for side in sides for c in side if c.is_range):
             ends = filter(np.isfinite, condition.closed_bounds)
@@ -75,7 +72,7 @@ def describe(rules: RuleSet, table: Table, limit: int) -> Proposals:
             start, end = map(_number, scope)
             places += [(at, NEAR_PERIOD * abs(end - start)) for at in (start, end)]
         scoped = (rule.period is None, rule.recurring and rule.recurring.every)
-        shape = (*(tuple(map(shape_of, side)) for side in sides), scoped)
+        shape = (*(tuple(map(_shape_of, side)) for side in sides), scoped)
         point, reach = map(list, zip(*places, strict=True))
         proposals.append(Proposal(rule, rank, shape, point, reach))
     return Proposals(proposals, len(kept) == len(rules))
@@ -87,11 +84,11 @@ def _number(moment: Moment) -> float:
     return moment
 
 
-class LikePool:
+class LikeMerger:
     """The units' rules so far, by shape."""
 
-    def __init__(self, limit: int, units: int) -> None:
-        self.limit, self.whole, self._units = limit, True, units
+    def __init__(self, limit: int) -> None:
+        self.limit, self.whole = limit, True
         self._shapes: dict[Hashable, list[tuple[str, Proposal]]] = {}
 
     def add(self, unit: str, proposals: Proposals) -> None:
@@ -101,19 +98,12 @@ class LikePool:
             self._shapes.setdefault(proposal.shape, []).append((unit, proposal))
 
     def merged(self, step_seconds: float | None) -> RuleSet:
-        """One rule for each group of like ones: confirmed first, then those that most units found.
+        """One rule for each group of like ones: those that most units found first.
 
         The rule is one that a unit found, never an average, so that it has been tested.
         """
         groups = [group for members in self._shapes.values() for group in _groups(members)]
-        groups = [_judged(group, self._units) for group in groups]
-        groups.sort(
-            key=lambda group: (
-                min(_standing(proposal) for _, proposal in group),
-                -len(group),
-                median_low(proposal.rank for _, proposal in group),
-            )
-        )
+        groups.sort(key=lambda group: (-len(group), median_low(own.rank for _, own in group)))
         self.whole &= len(groups) <= self.limit
         rules = RuleSet.of(map(_speaker, groups[: self.limit]), step_seconds=step_seconds)
         if not len(rules):
@@ -121,28 +111,12 @@ class LikePool:
         return rules
 
 
-def _standing(proposal: Proposal) -> tuple[bool, bool]:
-    details = proposal.rule.details
-    return bool(details.get("hidden")), details.get("verdict") != "confirmed"
-
-
-def _judged(group: list[tuple[str, Proposal]], units: int) -> list[tuple[str, Proposal]]:
-    """The group with the fleet's verdicts in place of the units' own, if they gave any."""
-    own = {unit: proposal.rule.details for unit, proposal in group}
-    if "verdict" not in group[0][1].rule.details:
-        return group
-    fleet = verdicts.judged(own, units)
-    return [(u, p._replace(rule=replace(p.rule, details=fleet[u]))) for u, p in group]
-
-
 def _groups(members: list[tuple[str, Proposal]]) -> Iterator[list[tuple[str, Proposal]]]:
-    """Rules of one shape in groups, each with the best standing first and one rule to a unit."""
+    """Rules of one shape in groups, each with one rule to a unit."""
     points = np.array([proposal.point for _, proposal in members])
     reach = np.array([proposal.reach for _, proposal in members])
     # A group grows from the most typical rule left, so that an odd one cannot split the rest.
-    oddness = _distances(points, reach)
-    order = sorted(range(len(members)), key=lambda at: (_standing(members[at][1]), oddness[at]))
-    left = np.array(order)
+    left = np.argsort(_distances(points, reach), kind="stable")
     while len(left):
         near = (np.abs(points[left] - points[left[0]]) <= reach[left[0]]).all(axis=1)
         chosen: dict[str, int] = {}
@@ -152,20 +126,15 @@ def _groups(members: list[tuple[str, Proposal]]) -> Iterator[list[tuple[str, Pro
         left = left[~np.isin(left, list(chosen.values()))]
 
 
-def _distances(points: Floats, reach: Floats) -> list[float]:
+def _distances(points: Floats, reach: Floats) -> Floats:
     """How far each point lies from the median of all."""
     scale = np.maximum(np.median(reach, axis=0), 1e-12)
-    return list((np.abs(points - np.median(points, axis=0)) / scale).sum(axis=1))
+    return np.asarray((np.abs(points - np.median(points, axis=0)) / scale).sum(axis=1))
 
 
 def _speaker(group: list[tuple[str, Proposal]]) -> Rule:
-    """Of the members with the best standing, the one nearest to the middle of the group."""
+    """The member nearest to the middle of the group."""
     points, reach = zip(*((proposal.point, proposal.reach) for _, proposal in group), strict=True)
-    distances = _distances(np.array(points), np.array(reach))
-    recent = [proposal.rule.since is not None for _, proposal in group]
-    usual = 2 * sum(recent) > len(group)
-    merits = [(_standing(p), recent[n] != usual, distances[n]) for n, (_, p) in enumerate(group)]
-    unit, proposal = group[merits.index(min(merits))]
-    rule = proposal.rule
-    details = {name: value for name, value in rule.details.items() if name not in OWN_FIGURES}
-    return replace(rule, details=details | {"found_in": len(group), "source_unit": unit})
+    unit, proposal = group[int(np.argmin(_distances(np.array(points), np.array(reach))))]
+    details = {**proposal.rule.details, "found_in": len(group), "source_unit": unit}
+    return replace(proposal.rule, details=details)

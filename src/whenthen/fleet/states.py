@@ -13,7 +13,8 @@ from whenthen.rules.condition import Condition, Variable
 from whenthen.rules.durations import Duration
 from whenthen.rules.ruleset import RuleSet
 
-POOL_ROWS = 1_000_000
+HELD_RULES = 1_000_000
+"""The units' rules are folded whenever this many have come, which bounds memory."""
 SPARE = 4
 """How many times the final list's length is kept of one unit's rules."""
 
@@ -65,8 +66,8 @@ def _digest(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
 
 
-class StatePool:
-    """The units' rules so far, folded now and then so that the pool stays bounded."""
+class StateMerger:
+    """The units' rules so far, folded now and then so that their number stays bounded."""
 
     def __init__(self, limit: int) -> None:
         self.limit, self.whole = limit, True
@@ -83,8 +84,8 @@ class StatePool:
             moved.with_columns(found_in=pl.lit(1, pl.Int64), frequent=pl.col("since").is_null())
         )
         self.whole &= rules.whole
-        if sum(map(len, self._frames[1:])) > POOL_ROWS:
-            self._frames = [self._folded(self._frames, max(POOL_ROWS, SPARE * self.limit))]
+        if sum(map(len, self._frames[1:])) > HELD_RULES:
+            self._frames = [self._folded(self._frames, max(HELD_RULES, SPARE * self.limit))]
 
     def merged(self, step_seconds: float | None) -> RuleSet:
         """The rules that most units found, with the median of the units' bounds for each state."""
