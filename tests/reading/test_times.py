@@ -150,6 +150,17 @@ def test_a_leading_column_that_climbs_evenly_is_the_axis(read):
     assert meter.columns == ["meter", "load"]
 
 
+@pytest.mark.parametrize("minutes", [1, 60])
+@pytest.mark.parametrize("zone", ["Europe/Oslo", "Europe/Lisbon", "America/Chicago"])
+def test_the_hour_skipped_in_spring_is_no_gap_but_another_is(read, zone, minutes):
+    start = datetime(2024, 3, 9 if "America" in zone else 30, tzinfo=UTC)
+    true = [start + timedelta(minutes=m) for m in range(0, 2 * 1440, minutes)]
+    local = [moment.astimezone(ZoneInfo(zone)).replace(tzinfo=None) for moment in true]
+    table = read(log(local))
+    assert (moments(table), table.axis.regular) == (local, True)
+    assert not read(log(moment - timedelta(weeks=1) for moment in local)).axis.regular
+
+
 def test_a_log_may_end_within_the_repeated_hour(read):
     night = [datetime(2024, 10, 27, 1) + timedelta(minutes=m) for m in [*range(120), 60, 61]]
     table = read(log(night))

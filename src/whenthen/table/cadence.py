@@ -8,7 +8,7 @@ import polars as pl
 from msgspec.structs import replace as amend
 
 from whenthen.arrays import Integers
-from whenthen.reading.times.gaps import has_step, positive_gaps, share_on_time, usual_gap
+from whenthen.reading.times.gaps import JUDGED, has_step, positive_gaps, share_on_time, usual_gap
 from whenthen.rules.durations import DAY, SECOND, format_seconds
 from whenthen.table.entities import LongForm
 from whenthen.table.event_logs import EventLog, event_step
@@ -19,7 +19,6 @@ from whenthen.table.order import Timed
 from whenthen.table.rounds import find_rounds, row_labels
 from whenthen.table.spacing import Mark, Spacing, channels_of
 
-_JUDGED = 20_000  # Rows enough to tell whether devices take turns.
 _ROWS_A_READING = 20  # A step that we choose makes no more rows than this of each that was read.
 
 
@@ -83,7 +82,7 @@ def _of_wide(timed: Timed, known: Known) -> Spacing:
 
 def _of_devices(timed: Timed, spacing: Spacing, known: Known) -> Spacing:
     """Where no column fills every row, each device writes its own: in rounds, or on change."""
-    head = Timed(timed.frame.head(_JUDGED), timed.wall[:_JUDGED], None, timed.elapsed[:_JUDGED])
+    head = Timed(timed.frame.head(JUDGED), timed.wall[:JUDGED], None, timed.elapsed[:JUDGED])
     labels = row_labels(head.frame)
     if labels is None:
         return spacing

@@ -12,7 +12,7 @@ from whenthen.reading import names
 from whenthen.reading.cells.values import to_labels
 from whenthen.reading.names import EVENT_WORDS, mentions, words_of
 from whenthen.reading.times.columns import shape_of
-from whenthen.reading.times.gaps import has_step, positive_gaps
+from whenthen.reading.times.gaps import JUDGED, has_step, positive_gaps
 from whenthen.rules.durations import DAY, SECOND, format_seconds
 from whenthen.table.grid import most_rows
 from whenthen.table.marks import is_code, is_text
@@ -43,7 +43,7 @@ def find_event_log(timed: Timed, compared: Collection[str]) -> EventLog | None:
     `compared` are the columns that rules read as a state, with `=`.
     """
     frame = timed.frame
-    if timed.rises and has_step(timed.elapsed):
+    if timed.rises and has_step(timed.elapsed[:JUDGED]):
         return None
     named = [s.name for s in frame if mentions(s.name, EVENT_WORDS) and _says_what(s)]
     if not named and any(mentions(name, names.STATE_WORDS) for name in frame.columns):

@@ -8,10 +8,16 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
-from whenthen.reading.times.gaps import STEADY, has_step, positive_gaps, share_on_time, usual_gap
+from whenthen.reading.times.gaps import (
+    JUDGED,
+    STEADY,
+    has_step,
+    positive_gaps,
+    share_on_time,
+    usual_gap,
+)
 
 _UNBROKEN = 0.95  # With this share of gaps on time, a series has hardly a pause.
-_JUDGED = 20_000  # Gaps enough to tell.
 _RECURRING = 5  # A silence that comes so often is the log's habit, as nights are.
 _OUTAGE = 5  # An outage is so many times longer than a habitual silence,
 _MISSED_BEATS = 3  # or so many times the step of a sensor that otherwise always reports.
@@ -26,7 +32,7 @@ class Channel(NamedTuple):
 
 def is_uneven(times: Integers) -> bool:
     """Whether most rows come at no steady step, as in a log written on change."""
-    times = times[:_JUDGED]
+    times = times[:JUDGED]
     steady, gaps = share_on_time(times), positive_gaps(times)
     # Bursts of steady rows, with many long silences between, are written on change too.
     bursts = steady < _UNBROKEN and len(gaps) * usual_gap(times) < gaps.sum() / 2
@@ -41,7 +47,7 @@ def is_sampled(channel: Channel, *, shared_clock: bool) -> bool:
     """
     if not has_step(channel.times) or (not shared_clock and is_uneven(channel.times)):
         return False
-    values = channel.values.head(_JUDGED)
+    values = channel.values.head(JUDGED)
     if values.dtype.is_nested() or (values.head(-1) == values.tail(-1)).any():
         return True
     # No value follows itself. That shows writing on change, if chance would have given repeats.
@@ -57,7 +63,7 @@ def longest_silence(elapsed: Integers, sampled: Collection[Integers]) -> int | N
         return None
     habitual = len(gaps) - min(_RECURRING, len(gaps) // 5)
     silence = _OUTAGE * int(np.partition(gaps, habitual)[habitual])
-    probes = elapsed[:: 1 + len(elapsed) // _JUDGED]
+    probes = elapsed[:: 1 + len(elapsed) // JUDGED]
     for times in sampled:
         pause = _MISSED_BEATS * usual_gap(times)
         ages = np.abs(probes - times[(np.searchsorted(times, probes, side="right") - 1).clip(0)])

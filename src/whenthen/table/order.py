@@ -10,7 +10,7 @@ from whenthen.arrays import Integers
 from whenthen.reading.times.forms import TimeForm
 from whenthen.reading.times.gaps import usual_gap
 from whenthen.reading.times.stamps import Stamps
-from whenthen.reading.times.zones import HOUR, elapsed_time, in_zone
+from whenthen.reading.times.zones import HOUR, elapsed_time, in_zone, summer_starts
 from whenthen.rules.durations import DAY, SECOND
 from whenthen.table.axis import TimeAxis
 from whenthen.wording import quantity
@@ -61,7 +61,7 @@ def in_order(
         notes.append(f"Left out {quantity(found.wall.null_count(), 'row')} with no readable time.")
     timed = _as_stamped(frame, form, found)
     if zone is None and timed.rises:
-        return timed
+        return _through_clock_changes(timed, form, zone, None, notes)
     moves = np.diff(timed.elapsed)
     falls, rises = (moves < 0).sum(), (moves > 0).sum()
     if falls > rises:
@@ -111,15 +111,20 @@ def _through_clock_changes(
     if zone is not None and form.format != "steps":
         known = timed.offsets if form.is_local else np.zeros(len(timed.wall), np.int64)
         return _timed(timed.frame, *in_zone(timed.wall, known, zone, keys), timed.sources)
-    if timed.offsets is not None or timed.rises:
+    if timed.offsets is not None:
         return timed
-    elapsed, changes = elapsed_time(timed.wall, keys)
-    if not changes:
+    wall, rises = timed.wall, timed.rises
+    elapsed, changes = (wall, 0) if rises else elapsed_time(wall, keys)
+    if changes:
+        notes.append(
+            f"The clock went back an hour {quantity(changes, 'time')}, as summer time ended. "
+            "Both passes are kept."
+        )
+    elif form.is_local and len(starts := summer_starts(wall if rises else np.sort(wall))):
+        elapsed = wall - HOUR * np.searchsorted(starts, wall)
+        notes.append("The clock skipped an hour as summer time began. That is no gap.")
+    else:
         return timed
-    notes.append(
-        f"The clock went back an hour {quantity(changes, 'time')}, as summer time ended. "
-        "Both passes are kept."
-    )
     return replace(timed, elapsed=elapsed)
 
 

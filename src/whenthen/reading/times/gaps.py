@@ -4,6 +4,7 @@ import numpy as np
 
 from whenthen.arrays import Integers
 
+JUDGED = 20_000  # Rows enough to tell how a log was written.
 STEADY = 0.6  # With this share of gaps on time, a series has a step. Chance gives a fifth.
 _JITTER = 0.25  # A gap within this share of the usual one is on time.
 

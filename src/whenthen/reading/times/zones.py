@@ -1,4 +1,4 @@
-"""Local clocks that go back an hour in autumn, so that a time comes twice."""
+"""Local clocks that skip an hour in spring, and pass through one twice in autumn."""
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,10 @@ from whenthen.rules.durations import SECOND
 
 HOUR = 3600 * SECOND
 _CHANGING_MONTHS = (3, 4, 9, 10, 11)
+_SUMMER_RULES = (  # One zone for each hour at which the larger regions begin summer time.
+    *("Europe/London", "Europe/Berlin", "Europe/Athens"),
+    *("America/New_York", "Australia/Sydney", "Pacific/Auckland"),
+)
 
 
 def in_zone(
@@ -80,6 +84,22 @@ def elapsed_time(wall: Integers, keys: Integers | None = None) -> tuple[Integers
             if _may_change(skipped)[0] and 15 < weeks < 37:
                 elapsed[wall > times[row]] -= HOUR
     return elapsed, len(changes)
+
+
+def summer_starts(wall: Integers) -> Integers:
+    """The last time before each hour that a zoneless clock in time order skipped for the summer.
+
+    The log must lack just that hour, on a night when real clocks skipped it, and seldom another.
+    """
+    moves, step = np.diff(wall), usual_gap(wall)
+    if not 0 < step <= HOUR or moves.max() < HOUR:
+        return wall[:0]
+    before = wall[:-1][np.abs(moves - HOUR - step) < step / 2]
+    lost = before + (HOUR + step) // 2
+    skipped = _may_change(lost // HOUR)
+    if skipped.any():
+        skipped = ~np.all([exists(lost, zone) for zone in _SUMMER_RULES], axis=0)
+    return before[skipped] if 2 * skipped.sum() > len(before) else wall[:0]
 
 
 def exists(wall: Integers, zone: str) -> Flags:
