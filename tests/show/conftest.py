@@ -11,6 +11,8 @@ from whenthen import datasets
 from whenthen.rules import layout
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# Firefox cannot emulate these.
+UNEMULATED = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
 # A column name that would do something in each format, were it not kept as text.
 MARKUP = '</script><img src=x onerror="window.ran=1"> a|b *c* $d_1$ 5% \\e \x1b[31m'
 
@@ -91,7 +93,8 @@ def visit(browser):
     with ExitStack() as pages:
 
         def visit(path, width=1200, **device):
-            context = browser.new_context(viewport={"width": width, "height": 800}, **device)
+            size = {"width": width, "height": 800}
+            context = browser.new_context(viewport=size, **UNEMULATED, **device)
             page = pages.enter_context(context).new_page()
             page.on("console", lambda message: faults.append(message.text))
             page.on("pageerror", faults.append)

@@ -16,6 +16,8 @@ from whenthen.show import files, words
 from whenthen.show import page as pages
 
 CHARTS = ["series", "lag", "profile", "criticality", "stability", "scatter", "leads", "timeline"]
+AS_PRINTED = """[...document.styleSheets].flatMap((sheet) => [...sheet.cssRules])
+  .find((rule) => rule.media?.mediaText === "print").media.mediaText = "all" """
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +119,7 @@ def test_dragging_in_the_strip_moves_the_close_up(visit, report):
 def test_a_phone_needs_no_sideways_scrolling_and_print_has_no_controls(visit, report):
     page = visit(report, width=360)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.emulate_media(media="print")
+    page.evaluate(AS_PRINTED)
     assert not page.is_visible("#filters")
     assert page.is_visible("#series svg")
 
@@ -166,7 +168,7 @@ def test_a_filter_uses_the_jsons_figure_and_a_printout_names_it(visit, report, j
     assert listed(page) == [at for at, rule in enumerate(judged) if rule.confidence >= 0.7]
     assert page.text_content("#filtered") == "Filters: confidence at least 70%."
     assert not page.is_visible("#filtered")
-    page.emulate_media(media="print")
+    page.evaluate(AS_PRINTED)
     assert page.is_visible("#filtered")
 
 

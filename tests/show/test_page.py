@@ -25,7 +25,7 @@ def words_of(path):
 
 def table_of(path):
     block = re.search('id="block-table">([^<]*)', path.read_text(encoding="utf-8"))[1]
-    return json.loads(gzip.decompress(base64.b64decode(block)))["rules"]
+    return json.loads(gzip.decompress(base64.b64decode(block)))["entries"]
 
 
 def test_with_no_rules_the_page_says_why(greenhouse, tmp_path):
@@ -41,8 +41,8 @@ def test_on_other_data_the_miners_figures_give_way(judged, tmp_path):
     whenthen.report(judged, other, tmp_path / "page.html")
     said = words_of(tmp_path / "page.html")
     assert "(likely 85% to 95%)" not in said
-    counted = [rule["confidence"][0] for rule in table_of(tmp_path / "page.html")]
-    assert counted[:3] == [rule.confidence for rule in whenthen.check(judged[:3], other)]
+    counted = [figure[0] for figure in table_of(tmp_path / "page.html")["confidence"]]
+    assert counted[:3] == pytest.approx([r.confidence for r in whenthen.check(judged[:3], other)], abs=1e-5)
 
 
 def test_the_demos_page_says_that_it_is_simulated(judged, greenhouse, tmp_path):
@@ -78,7 +78,7 @@ def test_a_million_rows_and_ten_thousand_rules_stay_under_five_megabytes(tmp_pat
     )
     whenthen.report(rules, data, tmp_path / "page.html")
     assert (tmp_path / "page.html").stat().st_size < 5_000_000
-    assert len(table_of(tmp_path / "page.html")) == 10_000
+    assert len(table_of(tmp_path / "page.html")["text"]) == 10_000
     said = words_of(tmp_path / "page.html").split("Left out of this page")[1]
     assert "first 10,000 of 10,001 rules" in said
     assert re.search(r"Only the first \d+ rules have charts", said)
@@ -89,6 +89,6 @@ def test_a_period_that_takes_in_the_whole_log_reads_as_throughout(greenhouse, tm
     rule, times = whenthen.parse_rule("wind < 3 => humidity >= 85"), greenhouse["time"]
     rules = [replace(rule, period=(times[first], times[-1])) for first in (0, 1)]
     whenthen.report(rules, greenhouse, tmp_path / "page.html")
-    whole, part = (row["scope"] for row in table_of(tmp_path / "page.html"))
+    whole, part = table_of(tmp_path / "page.html")["scope"]
     assert (whole, part[:9]) == ("throughout", "only from")
     assert whenthen.charts.series(rules, greenhouse).title.subtitle == "Throughout"

@@ -7,7 +7,7 @@ from whenthen.counting import cache
 
 def script() -> str:
     """Vega, Vega-Lite and Vega-Embed. Bundling is slow, so the result is cached."""
-    name = f"vega-{version('vl-convert-python')}.js"
+    name = f"chart-libraries-{version('vl-convert-python')}.js"
     if kept := cache.load(name):
         return kept.decode()
     import vl_convert

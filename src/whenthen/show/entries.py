@@ -10,7 +10,16 @@ from whenthen.show import facts, summary, words
 from whenthen.table.axis import TimeAxis
 
 Entry = dict[str, Any]
+PLACES = 5
 TONES = {"confirmed": "confirmed", facts.HOLDS: "confirmed", facts.FAILED: "failed"}
+
+
+def _short(value: float | None) -> float | None:
+    """A measure in fewer digits. It is rounded down, so that it passes the same filters."""
+    if value is None:
+        return None
+    near = round(value, PLACES)
+    return near if near <= value else round(near - 10**-PLACES, PLACES)
 
 
 def entry(rule: Rule, found: RuleSet, axis: TimeAxis | None, among: Sequence[Rule]) -> Entry:
@@ -23,7 +32,7 @@ def entry(rule: Rule, found: RuleSet, axis: TimeAxis | None, among: Sequence[Rul
 
     def measure(name: str, text: Callable[[float | None], str]) -> tuple[Any, ...]:
         value = getattr(rule, name)
-        return value, text(value), f"{text(getattr(recent, name))} since" if recent else ""
+        return _short(value), text(value), f"{text(getattr(recent, name))} since" if recent else ""
 
     earlier = facts.counts(rule.earlier)
     before = earlier and earlier.confidence
@@ -42,17 +51,22 @@ def entry(rule: Rule, found: RuleSet, axis: TimeAxis | None, among: Sequence[Rul
         "evidence": words.listed([*said, indirect and f"Indirect: {indirect}"], " "),
         "aside": words.listed([*aside, rule.verdict == "unconfirmed" and facts.verdict(rule)], " "),
         "lag": (rule.lag, words.lead(rule) if rule.lag else "none"),
-        "before": (before, words.percent(before)),
+        "before": (_short(before), words.percent(before)),
         "confidence": measure("confidence", words.percent),
         "anyway": measure("base_rate", words.percent)
         if rule.expected is None
         else (rule.expected, words.percent(rule.expected), since),
-        "gain": (facts.gain(rule), facts.points(rule) or words.NOTHING, since),
+        "gain": (_short(facts.gain(rule)), facts.points(rule) or words.NOTHING, since),
         "lift": measure("lift", lambda lift: words.decimal(lift, 2)),
         "support": measure("support", words.percent),
         "episodes": (rule.episodes, words.whole(rule.episodes), since),
         "holds_in": (rule.holds_in, words.whole(rule.holds_in)),
     }
+
+
+def by_key(entries: Sequence[Entry]) -> dict[str, list[Any]]:
+    """The entries as a list for each key, which packs to half the size."""
+    return {key: [entry[key] for entry in entries] for key in (entries[0] if entries else ())}
 
 
 def columns(entries: Sequence[Entry], expected: bool) -> dict[str, str]:

@@ -54,7 +54,7 @@ def write(
     }
     while True:
         overview = payload.overview(rules, listed, axis)
-        blocks = {"table": packing.json({"rules": rows, "overview": overview, **drawn})}
+        blocks = {"table": packing.json(drawn | {"entries": entries.by_key(rows), "overview": overview})}
         if len(blocks["table"]) <= TABLE_BYTES:
             break
         kept = int(0.9 * len(rows) * TABLE_BYTES / len(blocks["table"]))

@@ -131,6 +131,7 @@ class _Record:
             "edges": sheet.column("edges", lambda: self.buckets.edges),
             "step": self.ruler.step / THOUSAND,
             "span": self.ruler.span(*trace.close_up()),
+            "due": (rule.earliest or int(rule.warns), rule.lag) if trace.is_ranged else None,
             "panels": panels,
             "outcomes": outcomes,
             "held": held["high"],
@@ -168,24 +169,21 @@ class _Record:
         }
 
     def _readings(self, conditions: tuple[Condition, ...], shifted: bool) -> list[Record]:
-        """The values that the cursor reads out. Of a basket: whether it has each named item."""
+        """What the cursor reads out: each value, and whether a test holds that none shows."""
         vectors, found = self.trace.vectors, []
-        for variable in _variables(conditions):
-            kind = kind_of(vectors.series(variable))
-            if kind == "items":
-                tests = dict.fromkeys(c.untimed for c in conditions if c.variable == variable)
-                found += [
-                    {"name": str(test), "labels": ["no", "yes"]}
-                    | self._range(test, partial(vectors.holds, test), shifted)
-                    for test in tests
-                ]
-                continue
+        kinds = {each: kind_of(vectors.series(each)) for each in _variables(conditions)}
+        for variable in (each for each, kind in kinds.items() if kind != "items"):
             values = vectors.vectors[vectors.place(variable)]
-            labels = [*map(printable, vectors.labels(variable))] if kind == "category" else None
+            labels = vectors.labels(variable) if kinds[variable] == "category" else None
             name = str(variable) if variable.signal else printable(variable.column)
-            found.append(
-                {"name": name, "labels": labels} | self._range(variable, values.copy, shifted)
-            )
+            look: Record = {"name": name, "labels": labels and [*map(printable, labels)]}
+            look |= {"derived": variable.signal is not None}
+            found.append(look | self._range(variable, values.copy, shifted))
+        for test in conditions:
+            timed = test.timing and not (shifted and self.trace.rule.warns)
+            if timed or kinds[test.variable] == "items":
+                holds = self._range(test, partial(vectors.holds, test), shifted)
+                found.append({"name": str(test), "labels": ["no", "yes"]} | holds)
         return found
 
     def _times(self, shifted: bool) -> Record:

@@ -1,6 +1,9 @@
 // The chosen rule, the overviews, and the address that records the choice.
 
-const { rules, charts, overview, command } = parsed(await unpacked("table"));
+const { entries, charts, overview, command } = parsed(await unpacked("table"));
+const rules = entries.text.map((_, at) =>
+  Object.fromEntries([["at", at], ...Object.keys(entries).map((key) => [key, entries[key][at]])]),
+);
 const CHARTS = ["lag", "profile", "criticality", "stability"];
 const chosen = { at: null, parts: {} };
 
@@ -101,7 +104,6 @@ function listen() {
   });
 }
 
-rules.forEach((rule, at) => (rule.at = at));
 fillFilters();
 [listen, listenToTable, listenToSeries, listenToUnits].forEach((start) => start());
 list();

@@ -80,8 +80,9 @@ function readout(trace, bucket) {
   const rows = rowsIn(trace, bucket);
   if (!rows) return [make("b", {}, "A gap in the log")];
   const [held, missed] = [trace.held[bucket], trace.missed[bucket]];
-  const value = ({ name, low, high, labels }) => {
-    const [least, most] = [low, high].map((values) => labels?.[values[bucket]] ?? values[bucket]);
+  const value = ({ name, low, high, labels, derived }) => {
+    const shown = (at) => (labels ? labels[at] : derived && at ? Number(at.toPrecision(8)) : at);
+    const [least, most] = [shown(low[bucket]), shown(high[bucket])];
     const range = labels ? "several values" : `${least} to ${most}`;
     return make("p", {}, `${name}: `, make("b", {}, `${least === most ? (least ?? "missing") : range}`));
   };
@@ -93,9 +94,10 @@ function readout(trace, bucket) {
     return [heading(`${whole(rows)} rows from ${time}`), ...when, ...then, heading(counts)];
   }
   const { wall, row } = trace.outcome_times;
+  const until = trace.due && missed ? "not by " : "";
   const outcome = (wall ?? row)[bucket] === null
     ? [heading("THEN: no row at that time")]
-    : [heading(`THEN, ${moment(trace.outcome_times, bucket)}`), ...then];
+    : [heading(`THEN, ${until}${moment(trace.outcome_times, bucket)}`), ...then];
   const idle = trace.unknown[bucket] ? "Outcome unknown" : trace.idle;
   const verdict = held ? "Held" : missed ? "Missed" : idle;
   const className = held ? "held" : missed ? "missed" : "";
@@ -104,17 +106,22 @@ function readout(trace, bucket) {
 
 function showCursor() {
   const { trace, cursor, span } = viewer;
-  const [mark, tip, axis] = [find("#cursor"), find("#readout"), lanes()];
+  const [mark, due, tip, axis] = [find("#cursor"), find("#due"), find("#readout"), lanes()];
   const [from, to] = [trace.edges[cursor], trace.edges[cursor + 1]];
   mark.hidden = tip.hidden = cursor === null || !axis || to <= span[0] || from >= span[1];
+  due.hidden = mark.hidden || !trace.due;
   if (mark.hidden) return;
   const frame = find("#viewer").getBoundingClientRect();
   const share = (place) => Math.min(1, Math.max(0, (place - span[0]) / (span[1] - span[0])));
-  const [left, right] = [from, to].map((place) => axis.left - frame.left + share(place) * axis.width);
-  const height = axis.bottom - frame.top;
-  mark.style.cssText = `left:${left}px;width:${right - left}px;height:${height}px`;
+  const cover = ({ style }, ...places) => {
+    const [left, right] = places.map((place) => axis.left - frame.left + share(place) * axis.width);
+    style.cssText = `left:${left}px;width:${right - left}px;height:${axis.bottom - frame.top}px`;
+  };
+  cover(mark, from, to);
+  if (trace.due) cover(due, ...trace.due.map((steps) => from + steps * trace.step));
   tip.replaceChildren(...readout(trace, cursor));
-  tip.style.cssText = share(from) > 0.45 ? `right:${frame.width - left + 12}px` : `left:${right + 12}px`;
+  // The readout keeps to the far side, clear of the rows that it tells of.
+  tip.style.cssText = share(from) > 0.6 ? `left:${axis.left - frame.left}px` : "right:0";
 }
 
 function point({ clientX, clientY }) {

@@ -13,7 +13,7 @@ from whenthen.show.drawing.style import Chart, Rows
 
 ARROWS, NAMED = 40, 3
 """More arrows than this cannot be followed by eye; a box names this many columns of a group."""
-BOX, GAP, LINE, LANE, LETTERS = 160, 130, 15, 26, 22
+BOX, GAP, LINE, LANE, LETTERS = 150, 170, 15, 26, 21
 """In pixels: a box's width, the room between boxes, a line of text, an arrow's own lane."""
 Node = tuple[str, ...]
 
@@ -77,8 +77,10 @@ def _x(layer: int) -> float:
 def _course(path: list[layers.Stop], way: int) -> list[tuple[float, float]]:
     """The points of an arrow. It runs level as it leaves, passes and meets a box."""
     course = []
+    if way < 0:  # One that points back keeps below those that share its two boxes.
+        path = [s._replace(y=s.y + LINE / 2) if s in (path[0], path[-1]) else s for s in path]
     for stop in path:
-        reaches = [-12, 12] if stop.layer % 2 else [-BOX / 2 - 12, -BOX / 2, BOX / 2, BOX / 2 + 12]
+        reaches = [-24, 24] if stop.layer % 2 else [-BOX / 2 - 12, -BOX / 2, BOX / 2, BOX / 2 + 12]
         course += [(_x(stop.layer) + way * reach, stop.y) for reach in reaches]
     # The last few pixels are the head's.
     return [*course[2:-3], (course[-3][0] - 5 * way, path[-1].y)]
