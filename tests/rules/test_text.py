@@ -67,11 +67,12 @@ def rules(draw):
     return Rule(
         draw(sides),
         draw(sides),
-        draw(st.integers(0, 500)),
+        lag := draw(st.integers(0, 500)),
         draw(st.none() | st.tuples(moments, moments).map(sorted).map(tuple)),
         draw(st.none() | st.builds(Recurring, st.just(every), *[st.integers(0, length)] * 2)),
         draw(st.none() | moments),
         draw(st.sampled_from([0.001, 7, 300, 86_400, MONTH])),
+        earliest=draw(st.none() | st.integers(0, lag)),
     )
 
 
@@ -79,7 +80,9 @@ def rules(draw):
 @given(rules())
 def test_every_rule_comes_back_from_its_text_and_its_file(tmp_path_factory, rule):
     assert str(rule).isprintable()
-    assert parse_rule(str(rule), step_seconds=rule.step_seconds) == rule
+    again = parse_rule(str(rule), step_seconds=rule.step_seconds)
+    # `starts within` is printed as the range that it equals.
+    assert str(again) == str(rule) if rule.warns and rule.earliest is None else again == rule
     path = tmp_path_factory.getbasetemp() / "printed.json"
     path.write_bytes(b"".join(RuleSet.of(rule).json_parts()))
     assert list(RuleSet.load(path)) == [rule]

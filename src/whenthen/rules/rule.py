@@ -157,7 +157,7 @@ class Rule(Detailed):
         if len(self.then) > 1 or not isinstance(timing, StartsWithin):
             return False
         comparable = timing.span.in_steps or self.step_seconds is not None
-        return comparable and timing.span.steps(self.step_seconds) == self.lag
+        return comparable and timing.span.steps(self.step_seconds) == self.lag > 0
 
     @property
     def delays(self) -> tuple[str, ...]:
