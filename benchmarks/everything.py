@@ -2,16 +2,14 @@
 
     python benchmarks/everything.py [--scale 0.1] [SECTION ...]
 
-A call is warm and starts from a frame (from the file, for `read` and for real files). A command
-starts Python and reads a CSV file. `lagged` has two WHEN conditions at most, and mostly
-confidence 0.5. Its first 100 rules are explained and checked, 20 reported, 10 watched
-(by episode), and all saved and loaded.
+With no section named, `usual`, `scaling`, `threads` and `kernels` run. A call is warm and starts
+from a frame (from the file, for `read` and for real files). A command starts Python and reads a CSV
+file. docs/speed.md says what each feature is given to do.
 """
 
 import sys
 import tempfile
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import features
@@ -29,150 +27,144 @@ from measuring import (
     typical,
 )
 
-LOGS = {
-    "small": ("", lambda rows: coupled(500, 8), {}),
-    "medium": ("", lambda rows: coupled(rows(100_000), 8), {}),
-    "large": ("", lambda rows: coupled(rows(10_000_000), 4), {}),
-    "wide": (
-        ", `mine` with one target",
-        lambda rows: coupled(rows(10_000), 200),
-        {
-            "mine": {"target": "x0"},
-            "lagged": {"max_when": 2, "max_then": 1, "min_confidence": 0.75},
-        },
-    ),
-    "distinct": (", all-distinct floats", lambda rows: coupled(rows(100_000), 8, digits=None), {}),
-    "categories": (
-        ", 1,000 categories a column",
-        lambda rows: categories(rows(100_000), 8, 1000),
-        {"lagged": {"max_when": 2, "max_then": 1, "min_support": 0.002, "min_confidence": 0.2}},
-    ),
+WIDE = {
+    "mine": {"target": "x0"},
+    "lagged": {"max_when": 2, "max_then": 1, "min_confidence": 0.75},
 }
-REAL = ["skab_normal.csv", "campbell_toa5.txt"]
-LARGE_JOBS = ["lagged", "segments", "mine", "explain"]
-DEEP = {"min_support": 0.02, "max_when": 3, "max_then": 1}
+RARE = {"lagged": {"max_when": 2, "max_then": 1, "min_support": 0.002, "min_confidence": 0.2}}
+DEEP = {"lagged": {"min_support": 0.02, "max_when": 3, "max_then": 1}, "mine": {"target": "x0"}}
+LARGE_JOBS = ["mine", "warn", "lagged", "segments", "explain"]
 
 
 @contextmanager
 def laid_out(log, **options):
-    """A folder that holds a log and its rules, and how many rules those are."""
+    """A folder that holds a log and its rules."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name, "case")
-        rules = features.lay_out(folder, log, **options)
+        features.lay_out(folder := Path(name, "case"), log, **options)
         del log
-        yield folder, rules
+        yield folder
 
 
-def cells(measure, *arguments):
+def command_cell(folder, feature):
     """A time and a peak. A run that fails or takes too long is shown as such."""
     try:
-        done = measure(*arguments)
+        done = features.command(folder, feature)
     except TimeoutError:
-        return [f"over {features.LIMIT_SECONDS} s", ""]
+        return f"over {features.LIMIT_SECONDS} s"
     except RuntimeError as error:
         print(error, file=sys.stderr)
-        return ["FAILED", ""]
-    return [duration(done.seconds), f"{done.megabytes:,.0f} MB"]
+        return "FAILED"
+    return f"{duration(done.seconds)}, {done.megabytes:,.0f} MB"
 
 
-def every_feature(title, log, **options):
-    with laid_out(log, **options) as (folder, rules):
-        print_table(
-            ["Feature", "Call", "Peak", "Command", "Peak"],
-            (
-                [name, *cells(features.call, folder, name), *cells(features.command, folder, name)]
-                for name in features.FEATURES
-            ),
-            f"{title}; {rules:,} lagged rules",
-        )
+def every_feature(cases):
+    """A table of calls and one of commands, for cases of a title's end, a log and its options."""
+    titles, calls, commands = [], [], []
+    for note, make, options in cases:
+        if isinstance(log := make(), Path) and not log.exists():
+            print(f"Skipped {log.name}, which is not in ../shared/data.", file=sys.stderr)
+            continue
+        titles.append(note if isinstance(log, Path) else f"{len(log):,} x {log.width - 1}{note}")
+        print(f"Timing {titles[-1]}...", file=sys.stderr)
+        with laid_out(log, **options) as folder:
+            del log
+            names = features.offered(folder)
+            took = zip(names, features.calls(folder, names)[0], strict=True)
+            calls.append({name: duration(t) if t else "FAILED" for name, t in took})
+            commands.append({name: command_cell(folder, name) for name in names})
+    for title, columns in [("A warm call", calls), ("The command, and its peak memory", commands)]:
+        rows = ([name, *(cells.get(name, "") for cells in columns)] for name in features.FEATURES)
+        print_table(["", *titles], rows, title)
 
 
-def simulated(name, rows):
-    note, make, options = LOGS[name]
-    log = make(rows)
-    every_feature(f"Simulated, {len(log):,} x {log.width - 1}{note}", log, **options)
-
-
-def real(_):
-    for name in REAL:
-        if (SHARED / name).exists():
-            every_feature(name, SHARED / name)
-        else:
-            print(f"\nSkipped {name}, which is not in ../shared/data.")
-
-
-def scaling(rows):
-    """Ten times the rows may cost twelve times the time and memory."""
-    names, runs = ["read", *LARGE_JOBS, "check"], []
-    for size in (rows(100_000), 10 * rows(100_000)):
-        with laid_out(coupled(size, 8)) as (folder, _):
-            runs.append([features.call(folder, name) for name in names])
-    print_table(
-        ["Call", f"{size // 10:,} rows", f"{size:,} rows", "Time", "Peak memory"],
-        (
-            [
-                name,
-                *(duration(each.seconds) for each in (few, many)),
-                times(many.seconds / few.seconds),
-                times(many.megabytes / few.megabytes),
-            ]
-            for name, few, many in zip(names, *runs, strict=True)
-        ),
-        "Ten times the rows, simulated, 8 columns (target: at most 12x)",
+def usual(rows):
+    every_feature(
+        [
+            ("", lambda: coupled(500, 8), {}),
+            ("SKAB", lambda: SHARED / "skab_normal.csv", {}),
+            ("", lambda: coupled(rows(100_000), 8), {}),
+            ("", lambda: coupled(rows(10_000), 200), WIDE),
+            ("", lambda: coupled(rows(10_000_000), 4), {}),
+        ]
     )
 
 
-def bound(rows):
-    """A miner stays under three times the float64 table plus 500 MB."""
+def unusual(rows):
+    every_feature(
+        [
+            (", distinct floats", lambda: coupled(rows(100_000), 8, digits=None), {}),
+            (", 1,000 categories", lambda: categories(rows(100_000), 8, 1000), RARE),
+            ("Campbell", lambda: SHARED / "campbell_toa5.txt", {}),
+        ]
+    )
+
+
+def scaling(rows):
+    names, runs = [*LARGE_JOBS, "check over time"], []
+    for size in (rows(100_000), 10 * rows(100_000)):
+        with laid_out(coupled(size, 8), text=False) as folder:
+            runs.append([features.calls(folder, [name]) for name in names])
+    print_table(
+        ["Call", f"{size // 10:,} x 8", f"{size:,} x 8", "Time", "Peak memory"],
+        (
+            [name, duration(few), duration(many), times(many / few), times(more / less)]
+            for name, ([few], less), ([many], more) in zip(names, *runs, strict=True)
+        ),
+        "Ten times the rows",
+    )
+
+
+def memory(rows):
     size = rows(10_000_000)
-    with laid_out(coupled(size, 20, digits=None), text=False) as (folder, _):
-        allowed = f"{3 * size * 20 * 8 / 1e6 + 500:,.0f} MB"
+    with laid_out(coupled(size, 20, digits=None), text=False) as folder:
+        runs = ((name, features.calls(folder, [name])) for name in ("lagged", "segments"))
         print_table(
-            ["Call", "Time", "Peak, the table included", "Bound"],
-            ([n, *cells(features.call, folder, n), allowed] for n in ("lagged", "segments")),
-            f"Memory on {size:,} x 20 simulated, all-distinct floats",
+            ["Call", "Time", "Peak, the table included"],
+            ([name, duration(took), f"{peak:,.0f} MB"] for name, ([took], peak) in runs),
+            f"Memory on {size:,} x 20 distinct floats, a table of {size * 20 * 8 / 1e6:,.0f} MB",
         )
 
 
 def threads(rows):
-    size, options = rows(1_000_000), {"lagged": DEEP, "mine": {"target": "x0"}}
-    with laid_out(coupled(size, 20), text=False, **options) as (folder, _):
-
-        def line(name):
-            one, two = (features.call(folder, name, count).seconds for count in (1, 2))
-            return [name, duration(one), duration(two), times(one / two)]
-
-        title = f"Threads on {size:,} x 20, simulated (target: 1.7x on large jobs)"
-        print_table(["Call", "One thread", "Two", "Gain"], map(line, LARGE_JOBS), title)
+    size = rows(1_000_000)
+    with laid_out(coupled(size, 20), text=False, **DEEP) as folder:
+        one, two = (features.calls(folder, LARGE_JOBS, count)[0] for count in (1, 2))
+    print_table(
+        ["Call", "One thread", "Two", "Gain"],
+        (
+            [name, duration(slow), duration(fast), times(slow / fast)]
+            for name, slow, fast in zip(LARGE_JOBS, one, two, strict=True)
+        ),
+        f"Threads on {size:,} x 20",
+    )
 
 
 def startup(_):
-    imports = typical([sys.executable, "-c", "import numba, polars"], budget=3).seconds
-    with laid_out(coupled(500, 8)) as (folder, _):
+    imports = typical([sys.executable, "-c", "import numba, polars"], budget=2).seconds
+    with laid_out(coupled(500, 8)) as folder:
 
         def lines():
-            yield "`python -c 'import numba, polars'`", imports, ""
-            yield "`--help`", typical([*COMMAND, "--help"]).seconds, ""
-            for name in ("lagged", "segments", "mine"):
+            yield "`python -c 'import numba, polars'`", imports
+            yield "`--help`", typical([*COMMAND, "--help"]).seconds
+            for name in ("mine", "lagged", "segments"):
                 words = [*COMMAND, name, folder / "log.csv"]
                 cache = {"NUMBA_CACHE_DIR": str(folder / name)}
-                first = run(words, environment=cache).seconds
-                yield f"`{name}`, warm", typical(words, environment=cache, budget=3).seconds, "2x"
-                yield f"`{name}`, first run, compiling", first, "20x"
+                yield f"`{name}`, first run, compiling", run(words, environment=cache).seconds
+                yield f"`{name}`, later runs", typical(words, environment=cache, budget=2).seconds
 
         print_table(
-            ["Command", "Time", "Against the imports", "At most"],
-            ([name, duration(took), times(took / imports), most] for name, took, most in lines()),
-            "Start-up, on 500 x 8 simulated",
+            ["Command", "Time", "Against the imports"],
+            ([name, duration(took), times(took / imports)] for name, took in lines()),
+            "Start-up, on 500 x 8",
         )
 
 
 def kernel_rates(rows):
     bare = kernels.bare_rate()
     print_table(
-        ["Kernel", "A word is 64 rows", "Billion words a second", "Time against the bare loop"],
+        ["Kernel", "The 64-bit words", "Billion words a second", "Time against the bare loop"],
         (
-            [name, word, f"{rate / 1e9:.2f}", times(bare / rate)]
+            [name, word, f"{rate / 1e9:.3g}", times(bare / rate)]
             for name, word, rate in kernels.rates(rows(100_000))
         ),
         f"Kernels, one thread; bare AND and popcount does {bare / 1e9:.1f} billion words a second",
@@ -180,14 +172,13 @@ def kernel_rates(rows):
 
 
 SECTIONS = {
-    **{name: partial(simulated, name) for name in LOGS},
-    **{section.__name__: section for section in (real, scaling, bound, threads, startup)},
+    **{each.__name__: each for each in (usual, unusual, scaling, memory, threads, startup)},
     "kernels": kernel_rates,
 }
 
 
 if __name__ == "__main__":
-    sections, scale = chosen(__doc__, SECTIONS)
-    print(machine())
+    sections, scale = chosen(__doc__, SECTIONS, ["usual", "scaling", "threads", "kernels"])
+    print(f"{machine()}. A log is simulated unless it is named.")
     for section in sections:
         section(lambda rows: max(500, round(rows * scale)))

@@ -17,9 +17,6 @@ from measuring import SHARED, duration, print_table, timed
 
 import whenthen
 from whenthen import RuleSet, WhenThenError, datasets
-from whenthen.miners.lagged import miner
-from whenthen.options.papers import LaggedOptions
-from whenthen.tasks import Runner
 
 BAND = 0.01
 PAPER = {"paper": True, "min_udp": 0.1}
@@ -41,10 +38,9 @@ def shown(value, form=".4f"):
 
 def patterns(table, options):
     """How many patterns with both sides there are, and the size of the largest."""
-    # With no confidence to reach, the search passes over no pattern.
-    search, work = miner.plan(table, LaggedOptions.build(options | {"min_confidence": 0}), Runner())
-    sizes = miner.sweep(search._replace(max_rules=10**8), work, Runner()).patterns
-    return f"{sizes.sum():,}", max(np.flatnonzero(sizes), default=0)
+    found = whenthen.mine_lagged(table, patterns=True, max_rules=10**7, **options).frame
+    sizes = found["when"].list.len() + found["then"].list.len()
+    return f"{len(found):,}", sizes.max() or 0
 
 
 def against_support(title, table, supports, confidences, **options):
@@ -141,9 +137,14 @@ def plant(given):
     measures = ["coverage", "inclusion", "tightness", "score"]
     for rule in whenthen.explain(drawn, table):
         print_table(
-            ["Side", "Condition", *map(str.title, measures)],
+            ["Side", "Condition", "Range", *map(str.title, measures)],
             (
-                [entry["side"], entry["condition"], *(shown(entry[name]) for name in measures)]
+                [
+                    entry["side"],
+                    entry["condition"],
+                    f"[{entry['least']}, {entry['greatest']}]",
+                    *(shown(entry[name]) for name in measures),
+                ]
                 for entry in rule.criticality
             ),
             f"Criticality of `{rule}`",

@@ -1,6 +1,6 @@
 """Each counting kernel against the rate at which this machine can AND and count words.
 
-A kernel's rate is the 64-row words that its job stands for, over its time on one thread. One
+A kernel's rate is the 64-bit words that its job stands for, over its time on one thread. One
 that gives up a hopeless count early can therefore pass the bare rate.
 """
 
@@ -11,6 +11,7 @@ from measuring import timed
 import whenthen
 from whenthen.counting import bits
 from whenthen.counting.index import Batch, RangeIndex
+from whenthen.counting.lanes import aligned
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.miners.lagged import miner
 from whenthen.options.papers import LaggedOptions
@@ -21,14 +22,8 @@ def _rate(words, job):
     return words / timed(job, repeats=9, budget=1.0)[0]
 
 
-def _crossing(left, right):
-    counts = np.zeros((2, len(left), len(right)), dtype=np.int64)
-    cuts, across = np.array([0, left.shape[1]]), right.T.copy()
-    return _rate(len(left) * right.size, lambda: bits.cross_count(left, across, cuts, counts))
-
-
 def bare_rate():
-    """Words a second of a loop that does nothing else, on bitsets in the first-level cache."""
+    """Words a second of a loop that does nothing else, on aligned bitsets in the first cache."""
     import numba
 
     from whenthen.counting.words import count_both
@@ -40,7 +35,8 @@ def bare_rate():
             total += count_both(sets[0], sets[1 + (turn & 1)])
         return total
 
-    sets = np.random.default_rng(0).integers(2**64, size=(3, 1024), dtype=np.uint64)
+    sets = aligned((3, 1024), np.uint64)
+    sets[:] = np.random.default_rng(0).integers(2**64, size=sets.shape, dtype=np.uint64)
     return _rate(1024 * 20_000, lambda: loop(sets, 20_000))
 
 
@@ -55,16 +51,11 @@ def rates(rows):
     yield "`walk` (lagged)", "of each pattern counted", walk
 
     states, pairing = search.states.bits, work[0].pairing
-    yield (
-        "`cross_count` (mine)",
-        "of each pair of bitsets",
-        _crossing(states[:16], np.tile(states, (5, 1))),
-    )
     shift = _rate(states.size, lambda: bits.gather(states, pairing.partners, pairing.lengths))
     yield "`gather` (a lag)", "of each bitset moved", shift
 
     vectors = list(log.drop("time").to_numpy().T.copy())
-    index, rules = RangeIndex(vectors, 10**6, Runner()), 2000
+    index, rules = RangeIndex(vectors, Runner()), 2000
     bounds = np.sort(random.standard_normal((2, rules, 3)), axis=0)
     sides = np.tile([WHEN, WHEN, THEN], (rules, 1))
     batch = Batch(random.integers(len(vectors), size=(rules, 3)), *bounds, sides)
@@ -72,5 +63,7 @@ def rates(rows):
     # Three ranges are laid over each other, and five counts taken.
     tally = _rate(rules * 8 * words, lambda: index.tally(pairing, batch, windows))
     yield "`tally` (segments, check, explain)", "of each range and each count", tally
-    building = _rate(index.arrays[-1].size, lambda: RangeIndex(vectors, 10**6, Runner()))
-    yield "`index_vector` (the range index)", "of each bitset built from floats", building
+    building = _rate(
+        sum(array.nbytes for array in index.arrays) / 8, lambda: RangeIndex(vectors, Runner())
+    )
+    yield "`index_vector` (the range index)", "that it writes", building

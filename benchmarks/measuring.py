@@ -83,8 +83,8 @@ def typical(arguments, *, repeats=5, budget=10.0, **how):
     return sorted(runs)[(len(runs) - 1) // 2]
 
 
-def chosen(description, parts):
-    """The parts that a script's arguments name (by default all), and its --scale."""
+def chosen(description, parts, usual=None):
+    """The parts that a script's arguments name (else the `usual`, or all), and its --scale."""
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -93,7 +93,7 @@ def chosen(description, parts):
     given = parser.parse_args()
     if set(given.names) - set(parts):
         parser.error(f"choose from {', '.join(parts)}")
-    return [parts[name] for name in given.names or parts], given.scale
+    return [parts[name] for name in given.names or usual or parts], given.scale
 
 
 def flags(options):

@@ -5,7 +5,8 @@
 The peers install themselves into benchmarks/.peers on first use; pyfim needs a C compiler. Our
 calls are warm, start from a frame and include binning, the index and the result. A peer's time
 is only its search, on data already in its own form. Where it has several algorithms or input
-forms, they race on the first rows and the two quickest run in full.
+forms, they race on a corner of the log and the two quickest run in full. With no job named, all
+run but `links_long`.
 """
 
 import sys
@@ -36,16 +37,16 @@ from whenthen.rules.measures import at_least
 LAGGED = {"lag": 1, "min_support": 0.02, "min_confidence": 0.7, "max_when": 3, "max_then": 1}
 PYFIM = [("apriori", "b"), ("eclat", "a"), ("eclat", "o"), ("fpgrowth", "s"), ("fpgrowth", "c")]
 RUSKET = ["array", "frame", "sparse frame"]
-RACE_ROWS = 5000
+RACE_ROWS, RACE_COLUMNS = 5000, 12
+PCMCI_LAGS = 5
 
 
-def row(job, peer, theirs, ours, target, *, at_most=False):
-    """One line of the table. A target is how many times faster, or `at_most` how much slower."""
-    ratio = ours / theirs if at_most else theirs / ours
-    met = ratio <= target if at_most else ratio >= target
-    ratio = times(ratio) + (" the time" if at_most else " as fast")
-    target = f"at {'most' if at_most else 'least'} {times(target)}"
-    return [job, peer, duration(theirs), duration(ours), ratio, target, "yes" if met else "NO"]
+def row(job, peer, theirs, ours):
+    """One line of the table."""
+    ratio = (
+        f"{times(theirs / ours)} as fast" if ours < theirs else f"{times(ours / theirs)} the time"
+    )
+    return [job, peer, duration(theirs), duration(ours), ratio]
 
 
 def shape(log):
@@ -78,57 +79,56 @@ def segments(scale):
     theirs = niaarmts_seconds(scale)
     des = ask("desbordante_search", log=log, evaluations=evaluations, seed=1).seconds
     call = timed(lambda: whenthen.mine_segments(log, **options))[0]
-    yield row(f"{job}: call", "NiaARMTS", theirs, call, 1000)
-    yield row(f"{job}: call", "Desbordante DES", des, call, 200)
-    yield row(
-        f"{job}: command", "NiaARMTS", theirs, command_seconds("segments", log, **options), 75
-    )
+    yield row(f"{job}: call", "NiaARMTS", theirs, call)
+    yield row(f"{job}: call", "Desbordante DES", des, call)
+    yield row(f"{job}: command", "NiaARMTS", theirs, command_seconds("segments", log, **options))
 
 
 def best(attempt, variants, log):
     """The quickest of a peer's variants on a log, with its answer."""
-    raced = {variant: attempt(variant, log[:RACE_ROWS]) for variant in variants}
-    if len(log) > RACE_ROWS:
+    corner = log[:RACE_ROWS, :RACE_COLUMNS]
+    raced = {variant: attempt(variant, corner) for variant in variants}
+    if corner.shape != log.shape:
         finalists = sorted(raced, key=lambda variant: raced[variant].seconds)[:2]
         raced = {variant: attempt(variant, log) for variant in finalists}
     return min(raced.items(), key=lambda entry: entry[1].seconds)
 
 
-def _lagged(log):
-    """The job's name, our seconds, and each peer's name and seconds. The rules must be pyfim's."""
-    lag, support, confidence, max_when, _ = LAGGED.values()
+def _lagged(log, *, max_when=3, rusket=False):
+    """A line for pyfim, whose rules must be ours, and perhaps one for rusket."""
+    options = LAGGED | {"max_when": max_when}
+    lag, support, confidence = options["lag"], options["min_support"], options["min_confidence"]
 
     def pyfim(algorithm, rows):
         demands = {"least": at_least(support, len(rows) - lag), "confidence": confidence}
-        return pyfim_rules(rows, lags=[lag], max_when=max_when, algorithm=algorithm, **demands)
+        return pyfim_rules(
+            rows, lags=[lag], max_when=max_when, algorithm=algorithm, budget=0.2, **demands
+        )
 
-    def rusket(form, rows):
+    def itemsets(form, rows):
         demands = {"lag": lag, "support": support, "size": max_when + 1}
         return ask("rusket_search", tables=three_bins(rows)[1], form=form, **demands)
 
-    (algorithm, theirs), (form, itemsets) = best(pyfim, PYFIM, log), best(rusket, RUSKET, log)
-    ours, rules = timed(lambda: whenthen.mine_lagged(log, min_udp=1, **LAGGED), repeats=15)
+    algorithm, theirs = best(pyfim, PYFIM, log)
+    ours, rules = timed(lambda: whenthen.mine_lagged(log, min_udp=1, **options), repeats=15)
     mine, peers = ({(r.when, r.then, r.counts) for r in found} for found in (rules, theirs.found))
     if mine != peers or not rules.complete:
         sys.exit(f"Rules differ: {len(mine - peers)} only ours, {len(peers - mine)} only pyfim's.")
-    return (
-        f"`lagged`, {shape(log)}: the same {len(rules):,} rules and counts as pyfim",
-        ours,
-        ("pyfim {} ({})".format(*algorithm), theirs.seconds),
-        (f"rusket Eclat ({form}), itemsets only", itemsets.seconds),
-    )
+    job = f"`lagged --max-when {max_when}`, {shape(log)}: the same {len(rules):,} rules and counts"
+    yield row(job, "pyfim {} ({})".format(*algorithm), theirs.seconds, ours)
+    if rusket:
+        form, found = best(itemsets, RUSKET, log)
+        yield row("the same call", f"rusket Eclat ({form}), itemsets only", found.seconds, ours)
 
 
 def lagged(scale):
-    job, ours, pyfim, rusket = _lagged(coupled(round(100_000 * scale), 20))
-    yield row(job, *pyfim, ours, 20)
-    yield row(job, *rusket, ours, 10)
+    yield from _lagged(coupled(round(100_000 * scale), 20), rusket=True)
+    yield from _lagged(coupled(round(1_000_000 * scale), 8))
+    yield from _lagged(coupled(5000, max(8, round(100 * scale))), max_when=2)
 
 
 def furnace(_):
-    job, ours, *peers = _lagged(datasets.furnace().data)
-    for peer in peers:
-        yield row(job, *peer, ours, 3)
+    return _lagged(datasets.furnace().data)
 
 
 def recent(scale):
@@ -143,9 +143,7 @@ def recent(scale):
     late = rules.frame["since"].count()
     found = f"{len(rules):,} rules, {late:,} of them recent"
     job = f"`lagged --min-support 0.1 --min-udp 0.02`, {shape(log)}: {found}"
-    yield row(
-        job, f"ours with `--min-udp 1`: {len(ordinary):,} rules", theirs, ours, 2, at_most=True
-    )
+    yield row(job, f"ours with `--min-udp 1`: {len(ordinary):,} rules", theirs, ours)
 
 
 def explain(scale):
@@ -164,15 +162,30 @@ def explain(scale):
     ]
     theirs = ask("niaarmts_explain", log=log, rules=given, hours=hours).seconds
     ours = timed(lambda: whenthen.explain(rules, log, shift=f"{hours}h"))[0]
-    yield row(f"`explain`, {count:,} rules, {shape(log)}: call", "NiaARMTS", theirs, ours, 200)
+    yield row(f"`explain`, {count:,} rules, {shape(log)}: call", "NiaARMTS", theirs, ours)
 
 
 def mine(scale):
-    log, wide = plant(scale)[0], datasets.planted_lag(round(25_000 * scale), 26).data
-    peer, theirs = f"one NiaARMTS search of {shape(log)}", niaarmts_seconds(scale)
-    yield row(f"`mine`, {shape(log)}: command", peer, theirs, command_seconds("mine", log), 15)
-    ours = command_seconds("mine", wide, target="y")
-    yield row(f"`mine --target y`, {shape(wide)}: command", peer, theirs, ours, 1)
+    log = plant(scale)[0]
+    job, peer = f"`mine`, {shape(log)}: command", "one NiaARMTS search"
+    yield row(job, peer, niaarmts_seconds(scale), command_seconds("mine", log))
+
+
+def _links(log):
+    units = {"0": log.drop("time").to_numpy()[None]}
+    searches = [[PCMCI_LAGS, None]]
+    found = ask("tigramite_links", side="tigramite_side.py", tables=units, searches=searches).found
+    ours = timed(lambda: whenthen.mine(log))[0]
+    peer = f"tigramite PCMCI+ (ParCorr, {PCMCI_LAGS} lags)"
+    yield row(f"`mine` at its own lags, {shape(log)}: call", peer, found[0][0], ours)
+
+
+def links(scale):
+    return _links(coupled(max(500, round(7500 * scale)), 10))
+
+
+def links_long(scale):
+    return _links(coupled(max(500, round(30_000 * scale)), 10))
 
 
 def read(scale):
@@ -180,15 +193,15 @@ def read(scale):
     with tempfile.TemporaryDirectory() as folder:
         log.write_csv(path := Path(folder, "log.csv"))
         theirs, ours = (timed(lambda c=call: c(path))[0] for call in (pl.read_csv, whenthen.read))
-    yield row(f"`read`, {shape(log)}: call", "`polars.read_csv`", theirs, ours, 2, at_most=True)
+    yield row(f"`read`, {shape(log)}: call", "`polars.read_csv`", theirs, ours)
 
 
-JOBS = {job.__name__: job for job in (segments, lagged, furnace, recent, explain, mine, read)}
+USUAL = [segments, explain, lagged, furnace, recent, mine, links, read]
+JOBS = {job.__name__: job for job in (*USUAL, links_long)}
 
 
 if __name__ == "__main__":
-    jobs, scale = chosen(__doc__, JOBS)
-    trial = "" if scale == 1 else " The targets are for --scale 1."
-    print(f"{machine()}. Every log is simulated.{trial}\n")
-    header = ["Job", "Against", "Its time", "Ours", "Ratio", "Target", "Met"]
+    jobs, scale = chosen(__doc__, JOBS, [job.__name__ for job in USUAL])
+    print(f"{machine()}. Every log is simulated.\n")
+    header = ["Job", "Against", "Its time", "Ours", "Ratio"]
     print_table(header, (line for job in jobs for line in job(scale)))

@@ -5,10 +5,13 @@
 Found means: among the top three is a rule on exactly the planted columns, whose period overlaps
 the planted one by 0.8 or more (intersection over union). At lag 0 a rule and its converse
 describe the same rows, so the share with each column on its planted side is given apart.
+
+The miner lifts its best local rule to third place, which favours that criterion. So each log is
+also mined without the lift.
 """
 
 import argparse
-import time
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -17,6 +20,7 @@ from measuring import print_table
 import whenthen
 from whenthen.datasets import Simulation, planted_segment
 from whenthen.datasets.series import clock, wander
+from whenthen.miners.segments import miner
 
 ROWS, SHARE, COLUMNS = 20_000, 0.15, 5
 BACKGROUNDS = {
@@ -94,14 +98,16 @@ def main():
     given = parser.parse_args()
     rows = []
     for case in given.cases or CASES:
-        began, outcomes = time.perf_counter(), []
+        outcomes = []
         for seed in range(given.first_seed, given.first_seed + given.seeds):
-            data, planted = simulate(case, seed)
-            outcomes.append(recovered(whenthen.mine_segments(data, seed=seed), planted[0]))
-        seconds = (time.perf_counter() - began) / given.seeds
-        found, directed = (f"{sum(hits)} of {given.seeds}" for hits in zip(*outcomes, strict=True))
-        rows.append([case, found, directed, f"{seconds:.2f} s"])
-    print_table(["Simulated case", "Found (target 90%)", "Sides as planted", "A run"], rows)
+            data, (planted,) = simulate(case, seed)
+            found = recovered(whenthen.mine_segments(data, seed=seed), planted)
+            with mock.patch.object(miner, "with_a_local_rule", lambda space, kept, chosen: chosen):
+                unlifted = recovered(whenthen.mine_segments(data, seed=seed), planted)[0]
+            outcomes.append((*found, unlifted))
+        rows.append([case, *(sum(hits) for hits in zip(*outcomes, strict=True))])
+    header = ["Simulated case", f"Found, of {given.seeds}", "With its sides as planted"]
+    print_table([*header, "Found by fitness alone"], rows)
 
 
 if __name__ == "__main__":
