@@ -92,15 +92,15 @@ def test_what_is_left_out():
             "duration": (NOISE * 60_000).round(),
             "pump": NOISE.round(),
             "site": ["A"] * 300,
-            "event": ["on", "off"] + [None] * 298,
+            "lab": [1.5, 2.5] + [None] * 298,
         }
     )
     table = load(frame, ReadOptions())
-    assert table.ignored == {"n": "a row counter", "site": "constant", "event": "nearly empty"}
+    assert table.ignored == {"n": "a row counter", "site": "constant", "lab": "nearly empty"}
     assert table.axis.kind == "rows"
     assert "Left out as constant: site." in table.notes
     assert [c["name"] for c in describe(table)["columns"] if c["by_value"]] == ["pump"]
-    assert load(frame, ReadOptions(columns="event,pump")).columns == ["pump", "event"]
+    assert load(frame, ReadOptions(columns="lab,pump")).columns == ["pump", "lab"]
 
 
 def test_a_column_tested_by_range_is_numeric_though_mostly_words():

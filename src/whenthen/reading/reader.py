@@ -22,7 +22,8 @@ from whenthen.reading.formats.rows import Layout, Rows
 from whenthen.reading.formats.top import Top, read_top
 from whenthen.wording import quantity
 
-_SAMPLE_BYTES = 2**20
+_FEWEST_LINES, _SAMPLE_BYTES = 40, 2**15
+"""Titles are short. So in a wide table, fewer lines than SAMPLE_ROWS reach well into the data."""
 _PATIENCE = 12
 """How many live rows may pass without a header that names a wanted column."""
 _CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]")
@@ -176,8 +177,9 @@ class Reader:
         for _ in islice(source, max(0, (self._options.header_row or 0) - 1)):
             pass
         start = source.tell()
-        sample = source.readlines(_SAMPLE_BYTES)[:SAMPLE_ROWS]
-        complete = last or len(sample) == SAMPLE_ROWS or source.tell() - start > _SAMPLE_BYTES
+        sample = list(islice(source, _FEWEST_LINES))
+        sample += source.readlines(_SAMPLE_BYTES)[: SAMPLE_ROWS - _FEWEST_LINES]
+        complete = last or len(sample) == SAMPLE_ROWS or source.tell() < len(text)
         lines = [line.decode() for line in sample]
         filled = [line for line in lines if line.strip() and not is_remark(line)]
         if last and start and not filled:

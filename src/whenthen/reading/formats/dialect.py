@@ -4,16 +4,17 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import cycle, islice
+from functools import cache, lru_cache
 
 from whenthen.reading.cells.values import is_number
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 """From the least likely to stand within a cell to the most."""
-_WITHIN_CELLS = re.compile(r'"[^"]*"|(?<=\d) +(?=\d+:\d|[AaPp][Mm]\b)|^ +| +$')
+_WITHIN_CELLS = re.compile(r'"[^"]*"?| (?<=[0-9] ) *(?=[0-9]+:[0-9]|[AaPp][Mm]\b)')
 _FORMULA = re.compile(rb'(?m)(?:^|(?<=[,;\t|]))(?:=("[^"\n]*")|"="("[^"\n]*")"")')
 _NUMBER = re.compile(r"\b[0-9]+")
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
+_SNIFFED_WIDTH = 200
 _SNIFFED_LINES = 30
 """Among so many, one line that lacks a mark makes it the second choice and does not rule it out."""
 
@@ -24,30 +25,36 @@ def find_separator(lines: Sequence[str]) -> str:
     >>> find_separator(["Boiler, house 2", "time;flow", "10:00;1,5", "10:01;2,5", "Source: a, b"])
     ';'
     """
-    lines = [line.strip("\r\n") for line in lines if line.strip()]
+    lines = [line.strip("\r\n ")[:_SNIFFED_WIDTH] for line in lines if line.strip()]
     lines = [line for line in lines if not is_remark(line)] or lines
-    bare = [_WITHIN_CELLS.sub("0", line) for line in lines]
-    marks = ["".join(mark for mark in SEPARATORS.values() if mark in line) for line in bare]
-    numbers = [len(_NUMBER.findall(line[:200])) for line in bare]
+    text = "\n".join(lines).encode().translate(_DIGITS_ALIKE).decode()
+    shapes = list(map(_shape, text.split("\n")))
     # The table's lines are the like ones that hold the most numbers, and its names stand above.
     held: Counter[str] = Counter()
-    for found, count in zip(marks, numbers, strict=True):
-        held[found] += 1 + count**2
+    for (marks, numbers), count in Counter(shapes).items():
+        held[marks] += count * (1 + numbers**2)
     like = max(reversed(held), key=held.__getitem__)
-    first = next((at for at, found in enumerate(marks) if found == like and numbers[at]), 0)
-    if (
-        not marks[0]
-        and '"' not in lines[0]
-        and (is_number(lines[first]) or (like == " " and not first))
-    ):
+    enough = max(1, *(numbers for marks, numbers in shapes if marks == like)) / 2
+    first = next((at for at, (marks, n) in enumerate(shapes) if marks == like and n >= enough), 0)
+    lone = not shapes[0][0] and '"' not in lines[0]
+    if lone and (is_number(lines[first]) or (like == " " and not first)):
         return ";"  # One name over one column, of decimal commas or of phrases.
-    above = [found for found in marks[:first] if found][-1:]
+    return _sniffed(next((marks for marks, _ in shapes[:first][::-1] if marks), like), like)
+
+
+@lru_cache(maxsize=1024)
+def _shape(line: str) -> tuple[str, int]:
+    """The marks that may part a line's cells, and how many numbers it holds."""
+    bare = _WITHIN_CELLS.sub("0", line)
+    return "".join(m for m in SEPARATORS.values() if m in bare), len(_NUMBER.findall(line))
+
+
+@cache
+def _sniffed(names: str, row: str) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS.values())
-    sample = "\n".join([*above, *islice(cycle([like]), _SNIFFED_LINES)])
-    with suppress(csv.Error):
-        return sniffer.sniff(sample, "".join(sniffer.preferred)).delimiter
-    return ","
+    sample = "\n".join([names, *[row] * _SNIFFED_LINES])
+    return sniffer.sniff(sample, row).delimiter if row else ","
 
 
 def is_remark(line: str) -> bool:

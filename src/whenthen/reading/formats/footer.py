@@ -6,7 +6,7 @@ import polars as pl
 
 from whenthen.reading.formats.dialect import cells_of, is_remark
 from whenthen.reading.formats.heading import SAMPLE_ROWS, is_data, leads_with_digit
-from whenthen.reading.formats.labels import Row
+from whenthen.reading.formats.labels import Row, kind_of
 from whenthen.reading.formats.rows import Layout
 from whenthen.reading.names import words_of
 from whenthen.wording import quantity
@@ -73,15 +73,18 @@ def _left_out(count: int) -> str:
 def _is_footer(row: Row, layout: Layout, text: bytes, start: int) -> bool:
     kinds = layout.header.kinds
     if "time" in kinds:
+        cell = "".join(row[kinds.index("time") :][:1])
+        if len(row) != len(kinds):
+            return kind_of(cell) != "time"
         # A time may be spelled in a way that only the whole column shows.
-        fits = len(row) == len(kinds) and leads_with_digit(row[kinds.index("time")])
-        return not (fits or is_data(row, kinds))
+        return not (is_data(row, kinds) or (leads_with_digit(cell) and kind_of(cell) != "number"))
     if not any(kinds):
         return False
-    # A category may be called "max" too, but then it is not only here.
-    labels = (cell for cell in row if 0 < len(words_of(cell)) < 3)
-    summaries = (cell for cell in labels if {*words_of(cell)} & {*_SUMMARIES})
-    if any(text.find(cell.encode(), 0, start) < 0 for cell in summaries):
+    # A category may be called "max" too, and a status "Error", but then not only here.
+    labels = [c for c in row if 0 < len(words_of(c)) < 3 and {*words_of(c)} & {*_SUMMARIES}]
+    if kinds[0] and kind_of(row[0]) == "word" and row[0][:2].istitle():
+        labels.append(row[0])
+    if any(text.find(label.encode(), 0, start) < 0 for label in labels):
         return True
     if len(row) != len(kinds):
         return not is_data(row, kinds) or not (layout.ragged or leads_with_digit(row[0]))

@@ -78,15 +78,17 @@ def find_header(rows: list[list[str]], *, spaced: bool, given: int | None) -> tu
         data = (at for at in range(given, len(rows)) if is_data(rows[at], kinds))
         first, chosen = next(data, given), 0 if given else None
     written = [] if chosen is None else cleaned(rows[chosen])
-    # Under another header further on, the columns may be others.
-    changes = (
-        at
-        for at in range(first + 1, like[-1] if like else 0)
-        if recurs(rows[at], written) and rows[at] not in rows[:first]
-    )
-    if (end := next(changes, None) or _earlier_end(rows, chosen, kinds)) is not None:
-        earlier, start = find_header(rows[:end], spaced=spaced, given=given)
-        if end > first or _continues(earlier, written, kinds):
+    # Where files were joined, the longest run may lie under another header than the first.
+    known = {*written} - {""}
+    below = (at for at in range(first + 1, len(rows)) if not known.isdisjoint(rows[at]))
+    changes = (at for at in below if recurs(rows[at], written) and rows[at] not in rows[:first])
+    if (end := next(changes, len(rows))) < max(like, default=0):
+        return find_header(rows[:end], spaced=spaced, given=given)
+    if chosen and any(recurs(row, written) for row in rows[: chosen - 1]):
+        earlier, start = find_header(rows[:chosen], spaced=spaced, given=given)
+        # A table of summaries has the same names too, but words where the log has its times.
+        same = "time" in earlier.kinds if "time" in kinds else earlier.kinds[:1] == ["number"]
+        if same and recurs(written, earlier.written):
             return earlier, start
     names = [] if chosen is None else column_names(rows[:first], chosen, body, spaced=spaced)
     width = max(len(names), len(kinds), 0 if names else max(map(len, rows[first:]), default=0))
@@ -106,47 +108,27 @@ def like_rows(rows: Sequence[Row], start: int = 0) -> list[int]:
         if any(row) and not is_remark(row[0]):
             leads = (cell and bool(leads_with_digit(cell)) for cell in row[:3])
             shapes[len(row), *leads].append(at)
-    return max(
-        reversed(shapes.values()), key=lambda run: len(run) * _worth(rows[run[-1]]), default=[]
-    )
+    runs = reversed(shapes.values())
+    return max(runs, key=lambda run: _worth(rows[run[-1]], len(run)), default=[])
 
 
-def _worth(row: Row) -> float:
-    """How much a row counts. A logger's settings may outnumber the first rows of its data."""
+def _worth(row: Row, count: int) -> float:
+    """How much so many like rows count. A logger's settings may outnumber its first readings."""
     kinds = [kind for cell in row[:50] if (kind := kind_of(cell))]
     readings = len(kinds) - kinds.count("word")
     if not readings:
-        return 0.04
-    if readings == 1 and kinds[0] == "word":  # Such as "Latitude,52.1".
-        return 0.1
-    return readings * (10 if "time" in kinds else 1)
+        return count / 25
+    if kinds[0] == "word" and 1 in (readings, count):  # A detail, such as "Latitude,52.1".
+        return count / 10
+    return count * readings * (10 if "time" in kinds else 1)
 
 
 def recurs(row: Row, written: Row) -> bool:
     """Whether at least half of a row is names from the header, and none of the rest a reading."""
-    cells = {cell for cell in row if cell}
-    shared = cells.intersection(written)
-    if 2 * len(shared) < max(len(cells), len({*written} - {""}), 1) or len(cells) < 2:
+    cells, names = {*row} - {""}, {*written} - {""}
+    if len(cells) < 2 or 2 * len(cells & names) < max(len(cells), len(names)):
         return False
-    return all(kind_of(cell) == "word" for cell in cells - shared) and "word" in map(
-        kind_of, shared
-    )
-
-
-def _earlier_end(
-    rows: Sequence[Row], chosen: int | None, kinds: Sequence[str | None]
-) -> int | None:
-    """The end of a shorter stretch of data above the names, under much the same names."""
-    if chosen is None or not any(kinds):
-        return None
-    return chosen if any(recurs(row, rows[chosen]) for row in rows[:chosen][:-1]) else None
-
-
-def _continues(earlier: Header, written: Row, kinds: Sequence[str | None]) -> bool:
-    """Whether the table above is the same log. A table of summaries has no times."""
-    if "time" in kinds:
-        return "time" in earlier.kinds and recurs(written, earlier.written)
-    return earlier.kinds[:1] == ["number"] and recurs(written, earlier.written)
+    return {*map(kind_of, cells - names)} <= {"word"} and "word" in map(kind_of, cells & names)
 
 
 def _column_kind(cells: Iterable[str]) -> str | None:
@@ -176,24 +158,24 @@ def _first_row(
     if not any(kinds):
         named = (at for at, row in enumerate(rows) if may_name(row, used, spaced=spaced))
         return next((at + 1 for at in named if not is_remark(rows[at][0])), 0)
-    first, above, alike, table = None, list[Row](), 0, set(like)
+    first, above, sound, table = None, list[Row](), 0, set(like)
     for at, row in enumerate(rows[: like[-1] + 1]):
-        if first is None:
-            whole = len(row) == len(kinds) or "time" in kinds or (above and not spaced)
-            if whole and is_data(row, kinds):
-                first, alike = at, 1
-            elif may_name(row, used, spaced=spaced):
-                above.append(row)
-        elif at in table and ("time" in kinds or alike > 1) and leads_with_digit(row[0]):
-            alike += 1
-        elif is_data(row, kinds):
-            alike += len(row) == len(kinds)
-        elif _gives_new_names(row, above, used, spaced=spaced):
+        if sound > 1 and at in table and leads_with_digit(row[0]):
+            continue  # Most rows need no closer look.
+        whole = len(row) == len(kinds)
+        if is_data(row, kinds) and (whole or "time" in kinds or (above and not spaced)):
+            first = at if first is None else first
+            sound += whole and all(
+                kind_of(c) != "word" for k, c in zip(kinds, row, strict=True) if k
+            )
+        elif first is None and may_name(row, used, spaced=spaced):
+            above.append(row)
+        elif first is not None and _gives_new_names(row, above, used, spaced=spaced):
+            begun = sound > 1 or (above and first in table)
+            # With no times, only their setting tells rows of data from rows of details.
             apart = not above or not any(rows[at - 1]) or kinds[0] is None
-            if (alike < 2 and (not above or rows[first] != rows[like[0]])) or (
-                apart and "time" not in kinds
-            ):
-                first, above = None, [*above, row]
+            if not begun or (apart and "time" not in kinds):
+                first, above, sound = None, [*above, row], 0
     if first is None:
         return like[0]
     return first + (not above and _names_are_numbers(rows[first], kinds))

@@ -62,7 +62,8 @@ def names_row(
         cells = {cell for cell, filled in zip(row, used[shift:], strict=False) if filled} - {""}
         names = sum(map(is_name, cells))
         timed = any(names_time(cell) for place, cell in enumerate(row) if place in times)
-        attached = all(map(any, above[at:])) and 2 * names > sum(used)
+        between = (any(other) and len(other) <= len(row) + 1 for other in above[at:])
+        attached = all(between) and 2 * names > sum(used)
         # Units and remarks stand below the names; only in a narrow sheet is a title as full.
         score = (len(cells) + names) / 2 + timed * max(1, len(used) / 2)
         return attached, score, len(row) == len(used), at if len(used) < 3 else -at

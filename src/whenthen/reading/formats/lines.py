@@ -81,6 +81,9 @@ class Lines(msgspec.Struct):
     def _decoded(self, content: bytes) -> bytes:
         if self.encoding is None:
             return content
+        settled = self.begun and self.undecoded == (b"", 0) and self.encoding in ENCODINGS
+        if settled and content.isascii():
+            return content
         try:
             "".encode(self.encoding)  # Unlike the decoder, this refuses codecs such as zlib.
             decoder = codecs.getincrementaldecoder(self.encoding)(

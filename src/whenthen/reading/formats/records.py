@@ -14,7 +14,7 @@ from whenthen.reading.formats.labels import distinct, kind_of
 
 OPENING = re.compile(rb'(?:\s*(?:#|//|```).*\n)*\s*(?=(?:\[\s*)*\{\s*["}]|\[\s*\[)')
 """Matches up to the first bracket of JSON."""
-_KEY_BYTES = 2**20
+_KEY_BYTES = 2**18
 
 
 def is_json_lines(lines: Sequence[str], *, live: bool) -> bool:
@@ -175,6 +175,8 @@ def _column(name: str, cells: list[Any]) -> pl.Series:
 
 def _as_written(frame: pl.DataFrame, text: bytes) -> pl.DataFrame:
     """The columns in the order of their keys. Polars shuffles those of a record with over 32."""
+    if frame.width <= 32:
+        return frame
     keys = re.findall(rb'"((?:[^"\\]|\\.)*)"\s*(:?)', text[:_KEY_BYTES])
     names = dict.fromkeys(key.decode(errors="replace") for key, colon in keys if colon)
     places = {name: at for at, name in enumerate(names)}

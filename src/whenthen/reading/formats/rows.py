@@ -76,7 +76,7 @@ class Rows:
         """The lines as Polars parses them, or None if it would not or would go wrong."""
         separator, names = self.layout.separator, self.layout.header.names
         if b'"' in text:
-            padded = separator != " " and b' "' in text and f'{separator} "'.encode() in text
+            padded = not floats and separator != " " and f'{separator} "'.encode() in text
             # Polars panics on a quote that is left open at the end.
             if padded or (text[-100:].rstrip().endswith(b'"') and text.count(b'"') % 2):
                 return None

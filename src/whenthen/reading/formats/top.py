@@ -31,7 +31,7 @@ def read_top(
     spaced = separator == " "
     bare = plain("".join(lines).encode(), separator).decode().split("\n")[: len(lines)]
     found = split(bare, separator, live=live)
-    rows, ends = [[cell.strip() for cell in row] for row, _ in found], [end for _, end in found]
+    rows, ends = [list(map(str.strip, row)) for row, _ in found], [end for _, end in found]
     if spaced and (like := like_rows(rows)):
         below = lines[ends[like[-1]] - 1]
         for at in range(like[0]):
@@ -44,13 +44,16 @@ def read_top(
         notes.append("There is no header, so the columns are called column_1, column_2 and so on.")
     if skipped := len(header.labels) - bool(header.written):
         notes.append(f"Skipped {quantity(skipped, 'row')} of titles or units above the data.")
-    commas = options.decimal == "," or has_comma_numbers(c for row in body for c in row if "," in c)
+    commas = options.decimal == "," or has_comma_numbers(
+        c for row in body if "," in "".join(row) for c in row
+    )
     if separator == ";" and not (commas or options.decimal):
         notes += _doubtful_point(body)
+    padded = not spaced and any(f'{separator} "' in line for line in lines)
     floats = [
         name
         for name, kind in zip(header.names, header.kinds, strict=True)
-        if kind == "number" and not (live or commas or name in as_text)
+        if kind == "number" and not (live or commas or padded or name in as_text)
     ]
     short = sum(1 < len(row) < len(header.names) for row in body)
     if any(header.kinds):

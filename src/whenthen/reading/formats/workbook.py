@@ -86,7 +86,7 @@ def _mended(stream: IO[bytes], packed: int) -> bytes:
 
 def _without_strays(sheet: bytes) -> bytes:
     height = re.match(rb'row r="([0-9]+)', sheet[sheet.rfind(b'row r="') :][:30])
-    letters = sum(bool(re.search(rb'c r="[A-Z]{%d}' % count, sheet)) for count in (1, 2, 3))
+    letters = next((n for n in (1, 2) if not re.search(rb'c r="[A-Z]{%d}' % (n + 1), sheet)), 3)
     if not height or int(height[1]) * 26**letters <= _FREE_CELLS + len(sheet):
         return sheet
     filled = r'c r="[A-Z]+[0-9]+"[^>]*[^/>]>|c r="[A-Z]+[0-9]+">'
