@@ -132,6 +132,12 @@ def test_three_devices_with_names_rates_and_lapses_of_their_own():
     assert table.axis.regular
 
 
+def test_a_column_that_both_devices_fill_keeps_the_first_value():
+    wide = clean(range(300))
+    table = whenthen.read(in_turn(wide, y=2).with_columns(signal=pl.coalesce("x", "y")))
+    assert table.frame.equals(wide.drop("time").with_columns(signal="x"))
+
+
 def test_blanks_in_a_steady_log_join_no_rows():
     lost = np.random.default_rng(0).random((2, 300)) < 0.3
     wide = clean(range(300))

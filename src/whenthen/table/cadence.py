@@ -19,6 +19,8 @@ from whenthen.table.order import Timed
 from whenthen.table.rounds import find_rounds, row_labels
 from whenthen.table.spacing import Mark, Spacing, channels_of
 
+_ALONE = 0.8  # With this share of rows mostly blank, each row tells of one device's change.
+_FEWEST_CHANGES = 30  # Fewer rows are as likely to be a table with holes.
 _ROWS_A_READING = 20  # A step that we choose makes no more rows than this of each that was read.
 
 
@@ -81,19 +83,23 @@ def _of_wide(timed: Timed, known: Known) -> Spacing:
 
 
 def _of_devices(timed: Timed, spacing: Spacing, known: Known) -> Spacing:
-    """Where no column fills every row, each device writes its own: in rounds, or on change."""
-    head = Timed(timed.frame.head(JUDGED), timed.wall[:JUDGED], None, timed.elapsed[:JUDGED])
-    labels = row_labels(head.frame)
-    if labels is None:
+    """Devices that each fill their own cells of their own rows: in rounds, or on change."""
+    head, times = timed.frame.head(JUDGED), timed.elapsed[:JUDGED]
+    unmarked = [cells for cells in head if cells.name not in spacing.marks]
+    partial = [cells for cells in unmarked if 0 < cells.count() < len(cells)]
+    if len(partial) < 2:
         return spacing
-    partial = [s for s in head.frame if s.has_nulls() and s.count() and s.name not in spacing.marks]
-    steady = {c.values.name: c.times for c in present(partial, head.elapsed) if has_step(c.times)}
+    full = [s for s in unmarked if not s.has_nulls() and (s.dtype.is_nested() or s.n_unique() > 1)]
+    labels = row_labels(full, partial)
+    shared = len(full) > len(labels)
+    if shared and not is_uneven(times):  # Then each row is a step of the columns that fill them.
+        return spacing
+    steady = {c.values.name: c.times for c in present(partial, times) if has_step(c.times)}
     if len(steady) > 1 and (rounds := find_rounds(steady)):
         return amend(spacing, rounds=rounds, labels=labels)
-    if len(partial) < 2 or len(head.wall) < 30 or has_step(head.elapsed):
-        return spacing
-    blanks = pl.DataFrame([cells.is_not_null() for cells in partial])
-    if np.mean(blanks.sum_horizontal().to_numpy() <= max(1, blanks.width // 3)) < 0.8:
+    filled = pl.DataFrame([cells.is_not_null() for cells in partial]).sum_horizontal().to_numpy()
+    alone = np.mean(filled <= max(1, len(partial) // 3)) >= _ALONE
+    if shared or not alone or len(times) < _FEWEST_CHANGES or has_step(times):
         return spacing
     channels = present(timed.frame.drop(labels), timed.elapsed)
     return amend(_of_channels(timed, channels, None, known), labels=labels)

@@ -1,6 +1,6 @@
 """Devices that keep a step but not one clock, so that each writes its own row of every round."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import msgspec
@@ -58,24 +58,15 @@ def find_rounds(sampled: Mapping[str, Integers]) -> Rounds | None:
     return Rounds(leader, step, int(early))
 
 
-def row_labels(frame: pl.DataFrame) -> list[str] | None:
-    """The full columns that only number a row or name the device that wrote it.
-
-    None if a full column says more: then the rows are not shared out among devices.
-    """
-    blanks = pl.DataFrame([cells.is_null() for cells in frame if cells.has_nulls()])
-    full = [cells for cells in frame if not cells.has_nulls()]
-    if blanks.width < 2 or any(cells.dtype.is_nested() for cells in full):
-        return None
-    varied = [cells for cells in full if cells.n_unique() > 1]
-    if all(counts_rows(cells) or _tells_blanks(cells, blanks) for cells in varied):
-        return [cells.name for cells in varied]
-    return None
+def row_labels(full: Iterable[pl.Series], partial: Iterable[pl.Series]) -> list[str]:
+    """The `full` columns that only number a row or name the device that wrote it."""
+    blanks = pl.DataFrame([cells.is_null() for cells in partial])
+    return [cells.name for cells in full if counts_rows(cells) or _tells_blanks(cells, blanks)]
 
 
 def _tells_blanks(labels: pl.Series, blanks: pl.DataFrame) -> bool:
     """Whether most rows with one label leave the same cells blank."""
-    if labels.n_unique() > blanks.width:
+    if labels.dtype.is_nested() or labels.n_unique() > blanks.width:
         return False
     pairs = pl.DataFrame({"label": labels, "blanks": blanks.hash_rows()})
     commonest = pairs.group_by("label", "blanks").len().group_by("label").agg(pl.max("len"))
