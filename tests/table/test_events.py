@@ -71,6 +71,20 @@ def test_an_event_may_have_a_number_beside_it(name, number):
     assert whenthen.read(log).frame[name].equals(whenthen.read(event_log(name)).frame[name])
 
 
+def test_events_may_be_bare_times_or_come_at_counts():
+    minutes = [0, 3, 4, 20, 27, 29, 41]
+    assert list(filled(whenthen.read(pl.DataFrame({"at": at(*minutes)})), "event")) == minutes
+    table = whenthen.read(pl.DataFrame({"cycle": minutes, "fault": list("abababa")}), time="cycle")
+    assert (table.axis.kind, list(filled(table, "fault"))) == ("rows", minutes)
+
+
+def test_events_at_one_time_of_an_autumn_night_are_no_change_of_the_clock():
+    hours = [0, 26, 26, 29, 40, 41]
+    times = [datetime(2024, 10, 26) + timedelta(hours=hour) for hour in hours]
+    table = whenthen.read(pl.DataFrame({"time": times, "event": list("abcabc")}))
+    assert filled(table, "event") == {0: ["a"], 26: ["b", "c"], 29: ["a"], 40: ["b"], 41: ["c"]}
+
+
 def test_saved_rules_keep_an_event_logs_step_on_any_unit():
     saved = whenthen.read(event_log()).preparation
     for rows in (1, 2, 40):
@@ -105,6 +119,7 @@ def marks(mark, blank=None):
     [
         ("alarm", marks("HIGH TEMP"), 'has "HIGH TEMP"'),
         ("remark", marks("HIGH", ""), "= HIGH"),
+        ("alarm", marks("HIGH", "---"), "= HIGH"),
         ("alarm", marks(1), "= 1"),
         ("jam", marks(True), "= true"),
         ("jam", marks("TRUE"), "= true"),

@@ -58,15 +58,19 @@ def test_an_outage_of_a_long_table_is_a_gap(minutes, seconds):
 
 
 @pytest.mark.parametrize("form", [as_long, in_turn])
-def test_changes_are_held_through_quiet_times_but_not_through_an_outage(form):
+@pytest.mark.parametrize("outages", [1, 5])
+def test_changes_are_held_through_quiet_times_but_not_through_an_outage(form, outages):
     random = np.random.default_rng(1)
-    seconds = np.cumsum(random.exponential(60, 600)).round() + (np.arange(600) >= 300) * 30 * 86_400
+    seconds = (
+        np.cumsum(random.exponential(60, 600)).round()
+        + np.arange(600) * (outages + 1) // 600 * 30 * 86_400
+    )
     states = {name: np.full(600, np.nan) for name in "xy"}
     for name, rows in zip("xy", np.array_split(random.permutation(600), 2), strict=True):
         states[name][np.sort(rows)] = np.arange(300) % 2
     changes = late(pl.DataFrame({"time": [START] * 600, **states}, nan_to_null=True), seconds)
     table = whenthen.read(form(changes))
-    assert (~table.axis.follows[1:]).sum() == 1
+    assert (~table.axis.follows[1:]).sum() == outages
     assert len(table) * table.axis.step_seconds == pytest.approx(600 * 60, rel=0.1)
     assert table.frame.tail(-20).null_count().row(0) == (0, 0)
 

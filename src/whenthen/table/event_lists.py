@@ -15,15 +15,12 @@ from whenthen.reading.formats.labels import distinct, is_unnamed
 from whenthen.reading.names import EVENT_WORDS, mentions
 from whenthen.reading.raw import read_raw
 from whenthen.reading.times.forms import TimeForm
-from whenthen.table.event_logs import names_unit
+from whenthen.table.event_logs import BARE, names_unit
 from whenthen.table.event_rows import OUTSIDE, rows_by_count, rows_by_time
 from whenthen.table.marks import BASKET, as_baskets, gathered, is_code, is_text, lists_items
 from whenthen.table.membership import Membership
 from whenthen.table.table import Table
 from whenthen.wording import quantity
-
-BARE = "event"
-"""The column, and the item, of an event about which the list says only when it was."""
 
 
 class Listed(msgspec.Struct, frozen=True):

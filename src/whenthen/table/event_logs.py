@@ -19,6 +19,8 @@ from whenthen.table.marks import is_code, is_text
 from whenthen.table.order import Timed
 from whenthen.table.usable import counts_rows
 
+BARE = "event"
+"""The column, and the item, of an event of which only the time is known."""
 _MOST_READINGS = 2  # An alarm journal may give the value that tripped, and its limit.
 _ALL_IS_WELL = ["ok", "normal", "none", "no", "good", "clear", "-"]
 _STEPS = (0.001, 0.01, 0.1, 1, 5, 60, 300, 3600, DAY)  # Each divides the delays that people name.

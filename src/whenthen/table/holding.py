@@ -16,9 +16,11 @@ from whenthen.reading.times.gaps import (
     share_on_time,
     usual_gap,
 )
+from whenthen.rules.durations import DAY, SECOND
 
 _UNBROKEN = 0.95  # With this share of gaps on time, a series has hardly a pause.
 _RECURRING = 5  # A silence that comes so often is the log's habit, as nights are.
+_NO_HABIT = 50  # But not if it lasts over a day, and so many times the 99th percentile gap.
 _OUTAGE = 5  # An outage is so many times longer than a habitual silence,
 _MISSED_BEATS = 3  # or so many times the step of a sensor that otherwise always reports.
 
@@ -63,6 +65,7 @@ def longest_silence(elapsed: Integers, sampled: Collection[Integers]) -> int | N
         return None
     habitual = len(gaps) - min(_RECURRING, len(gaps) // 5)
     silence = _OUTAGE * int(np.partition(gaps, habitual)[habitual])
+    silence = min(silence, max(DAY * SECOND, _NO_HABIT * int(np.quantile(gaps, 0.99))))
     probes = elapsed[:: 1 + len(elapsed) // JUDGED]
     for times in sampled:
         pause = _MISSED_BEATS * usual_gap(times)

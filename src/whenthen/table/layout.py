@@ -13,13 +13,14 @@ from whenthen.options.reading import ReadOptions
 from whenthen.reading.names import EVENT_WORDS, mentions
 from whenthen.reading.times.choice import find_time
 from whenthen.reading.times.forms import TimeForm
+from whenthen.reading.times.gaps import has_step
 from whenthen.reading.times.stamps import Stamps
 from whenthen.rules.condition import Condition
 from whenthen.rules.durations import SECOND, format_seconds
 from whenthen.table.axis import TimeAxis
 from whenthen.table.cadence import Known, choose_spacing, find_marks
 from whenthen.table.entities import LongForm, find_long
-from whenthen.table.event_logs import EventLog, find_event_log
+from whenthen.table.event_logs import BARE, EventLog, find_event_log
 from whenthen.table.expressions import resolve_names
 from whenthen.table.holding import is_uneven
 from whenthen.table.order import Timed, axis_of, in_order, without_strays
@@ -70,6 +71,8 @@ def lay_out(frame: pl.DataFrame, reading: Reading, *, trace: bool = False) -> La
         return _of_rows(frame, reading, Preparation(used), notes, trace=trace)
     form, stamps = found
     cells = pl.DataFrame([series for series in frame if series.name not in form.columns])
+    if not cells.width and _are_bare_events(stamps, earlier):
+        cells = pl.repeat(BARE, len(frame), eager=True).to_frame(BARE)
     if not cells.width:
         raise WhenThenError("The data has a time and nothing else. Check --time and --separator.")
     timed, long, spacing, ordering = settle(cells, form, stamps, reading)
@@ -90,10 +93,13 @@ def settle(
     timed = in_order(cells, form, stamps, zone, notes)
     known = _known(cells, reading)
     events = _event_log(timed, form, reading, known)
+    if events and form.format == "steps":
+        known = replace(known, step=known.step or "1s")  # One count, which is read as a second.
     long = None if events else _long_form(timed, form, reading)
-    if long is not None and stamps.offsets is None:
-        notes = []  # Only by entity can a repeated hour be told from a shared time.
-        timed = in_order(cells, form, stamps, zone, notes, long.keys)
+    if (long or events) and stamps.offsets is None:
+        notes = []  # Only now can a repeated hour be told from a time that rows share.
+        keys = long.keys if long else None
+        timed = in_order(cells, form, stamps, zone, notes, keys, steady=not events)
     if form.format != "steps":
         timed = without_strays(timed, notes)
     return timed, long, choose_spacing(timed, long, events, known), notes
@@ -114,6 +120,14 @@ def _of_rows(
         Preparation(record.options, spacing=_unless_plain(spacing)),
         notes + _mark_notes(spacing),
         origins=Origins(None, axis.ticks) if trace else None,
+    )
+
+
+def _are_bare_events(stamps: Stamps, earlier: Preparation) -> bool:
+    """Whether times with nothing beside them are events, and not a log that lost its values."""
+    times = stamps.wall.drop_nulls().sort().to_numpy()
+    return bool(earlier.spacing and earlier.spacing.events) or (
+        len(times) > 3 and not has_step(times)
     )
 
 
@@ -149,10 +163,11 @@ def _event_log(timed: Timed, form: TimeForm, reading: Reading, known: Known) -> 
     if options.entity not in (None, "none") or earlier.long or earlier.forms.keys() & {*names}:
         return None
     log = find_event_log(timed, {c.column for c in reading.needs if c.has is None})
-    if log is None or (timed.rises and ({*known.items} & {*log.what} or form.format == "steps")):
+    if log is None or (timed.rises and {*known.items} & {*log.what}):
         return None
-    # With --resample, words that do not call themselves events are a state to be held.
-    return log if known.step is None or mentions(log.what[0], EVENT_WORDS) else None
+    # With --resample or with no clock, words that do not call themselves events are a state.
+    plainly = known.step is None and form.format != "steps"
+    return log if plainly or mentions(log.what[0], EVENT_WORDS) else None
 
 
 def _long_form(timed: Timed, form: TimeForm, reading: Reading) -> LongForm | None:
@@ -185,7 +200,8 @@ def _spacing_notes(
     timed: Timed, laid: Timed, axis: TimeAxis, long: LongForm | None, spacing: Spacing
 ) -> list[str]:
     notes = []
-    on_grid = f" on a step of {spacing.step} (set it with --resample)" if spacing.step else ""
+    clocked = spacing.step and axis.kind != "rows"
+    on_grid = f" on a step of {spacing.step} (set it with --resample)" if clocked else ""
     if (log := spacing.events) is not None:
         notes.append(f"Read as a log of {quantity(len(timed.wall), 'event')}{on_grid}.")
         return notes + _by_note(log.unit if log.unit in timed.frame.columns else None)

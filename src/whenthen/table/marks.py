@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
-from whenthen.reading.cells.values import ALWAYS_MISSING, to_baskets, to_labels, to_numbers
+from whenthen.reading.cells.values import is_missing_word, to_baskets, to_labels, to_numbers
 from whenthen.reading.names import EVENT_WORDS, mentions
 from whenthen.reading.times.columns import shape_of
 from whenthen.reading.times.gaps import share_on_time, usual_gap
@@ -58,7 +58,7 @@ def _often_blank(cells: pl.Series) -> bool:
     if 2 * cells.null_count() >= len(cells) or cells.dtype != pl.String:
         return 2 * cells.null_count() >= len(cells)
     some = cells.gather_every(len(cells) // 50 | 1)
-    return 4 * sum((cell or "").strip().lower() in ALWAYS_MISSING for cell in some) >= len(some)
+    return 4 * sum(is_missing_word((cell or "").strip()) for cell in some) >= len(some)
 
 
 def repeats_a_mark(values: pl.Series) -> bool:

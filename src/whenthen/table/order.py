@@ -52,16 +52,19 @@ def in_order(
     zone: str | None,
     notes: list[str],
     entity: Callable[[pl.DataFrame], pl.Series] | None = None,
+    *,
+    steady: bool = True,
 ) -> Timed:
     """The rows that have a time, earliest first. Rows of one time keep their order.
 
     In a long table, a time comes twice only if it does so for one entity; `entity` names them.
+    Only rows that are `steady`, unlike events, show by their times that the clock was changed.
     """
     if found.wall.has_nulls():
         notes.append(f"Left out {quantity(found.wall.null_count(), 'row')} with no readable time.")
     timed = _as_stamped(frame, form, found)
     if zone is None and timed.rises:
-        return _through_clock_changes(timed, form, zone, None, notes)
+        return _through_clock_changes(timed, form, zone, None, notes, steady)
     moves = np.diff(timed.elapsed)
     falls, rises = (moves < 0).sum(), (moves > 0).sum()
     if falls > rises:
@@ -70,7 +73,7 @@ def in_order(
         timed = _sorted(timed, notes)
     elif falls > rises:
         notes.append("The newest row came first; the order has been reversed.")
-    return _sorted(_through_clock_changes(timed, form, zone, entity, notes), notes)
+    return _sorted(_through_clock_changes(timed, form, zone, entity, notes, steady), notes)
 
 
 def true_times(
@@ -79,9 +82,11 @@ def true_times(
     found: Stamps,
     zone: str | None,
     entity: Callable[[pl.DataFrame], pl.Series] | None = None,
+    *,
+    steady: bool = True,
 ) -> Timed:
     """The same rows and times as `in_order` gives, in the order in which they came."""
-    return _through_clock_changes(_as_stamped(frame, form, found), form, zone, entity, [])
+    return _through_clock_changes(_as_stamped(frame, form, found), form, zone, entity, [], steady)
 
 
 def _as_stamped(frame: pl.DataFrame, form: TimeForm, found: Stamps) -> Timed:
@@ -106,12 +111,13 @@ def _through_clock_changes(
     zone: str | None,
     entity: Callable[[pl.DataFrame], pl.Series] | None,
     notes: list[str],
+    steady: bool,
 ) -> Timed:
     keys = None if entity is None else entity(timed.frame).hash().to_numpy().view(np.int64)
     if zone is not None and form.format != "steps":
         known = timed.offsets if form.is_local else np.zeros(len(timed.wall), np.int64)
         return _timed(timed.frame, *in_zone(timed.wall, known, zone, keys), timed.sources)
-    if timed.offsets is not None:
+    if timed.offsets is not None or not steady:
         return timed
     wall, rises = timed.wall, timed.rises
     elapsed, changes = (wall, 0) if rises else elapsed_time(wall, keys)
