@@ -28,9 +28,15 @@ def check(rules: Rules, data: Data, **options: Any) -> RuleSet:
         if job.fleet:
             from whenthen.fleet.checking import check_fleet
 
-            return check_fleet(given, job.fleet, job.options, job.runner)[0]
-        given, table = prepared(given, job.log(), job.options)
-        return Recount(given.set_aside(), told(table), job.runner).counted()
+            counted, units = check_fleet(given, job.fleet, job.options, job.runner)
+        else:
+            given, table = prepared(given, job.log(), job.options)
+            counted, units = Recount(given.set_aside(), told(table), job.runner).counted(), [table]
+    if isinstance(given, RuleSet) and given.miner == "warn":
+        from whenthen.miners.alarm.testing import retested
+
+        return retested(counted, units, given.scorecard)
+    return counted
 
 
 @taking(ExplainOptions)

@@ -98,6 +98,27 @@ class Events:
         opened = np.bincount(first, minlength=edges) - np.bincount(last, minlength=edges)
         return np.asarray((np.cumsum(opened[:-1]) > 0) & self.open)
 
+    @cached_property
+    def calm(self) -> Flags:
+        """The open rows known not to be due. Near a unit's end, an event may have come unseen."""
+        ticks, calm = self.axis.ticks, self.open & ~self.due
+        for rows in self.unit_rows:
+            calm[rows] &= ticks[rows][-1] - ticks[rows] > reach(
+                self.horizon.far - 1, self.axis.step
+            )
+        return calm
+
+    def run_up(self, steps: int, points: int) -> tuple[Integers, Integers]:
+        """Up to `points` even delays from 0 to `steps`, and the row that far before each event.
+
+        The rows are (events, delays), with -1 where there is none.
+        """
+        ticks, step = self.axis.ticks, self.axis.step
+        delays = np.arange(0, steps + 1, 1 + steps // points)
+        wanted = ticks[self.rows, None] - delays * step
+        rows = np.searchsorted(ticks, wanted - reach(0, step))
+        return delays, np.where(ticks[rows] <= wanted + reach(0, step), rows, -1)
+
     def in_time(self, rows: Integers) -> tuple[Integers, Integers]:
         """For each of some rows, the rows [first, last) from `far` to `near` before it."""
         ticks, step = self.axis.ticks, self.axis.step

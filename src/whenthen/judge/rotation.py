@@ -1,0 +1,116 @@
+"""Whether an alarm beats chance, whether it beats another, and how sure its figures are.
+
+Rows are far from independent, so everything here goes by events or by long stretches of the log.
+"""
+
+import math
+from collections.abc import Hashable, Iterator
+from typing import Literal
+
+import numpy as np
+
+from whenthen.arrays import Flags, Floats, Integers
+from whenthen.judge.events import Events
+
+# Half of the 5% promised: rotation is exact for a steady log, and errs a little on one that drifts.
+LEVEL = 0.025
+DRAWS = 3999
+MOST_RINGS, RING_HORIZONS = 4, 20  # A ring is much longer than the alarms that turn in it.
+SAME_SPAN = 1 / 8  # Rings whose ends are this near, as a share of their length, share their time.
+GROUPS = 10
+NORMAL_95, ONE_SIDED_95 = 1.96, 1.645
+Comparison = Literal["better", "not clearly better", "no better"]
+
+
+def p_value(events: Events, fires: Flags, able: Flags) -> float:
+    """How often the alarm, moved in time, is on as much before the events as it really was.
+
+    This is the circular shift test, which keeps the alarm's runs and the events' clusters as they
+    are. A log is cut into a few rings, and each turns by its own amount, so that an alarm on a
+    daily cycle does not meet itself again every day. Units' rings of the same time turn together,
+    as they may share their weather.
+
+    Only rows at risk take part, and only if the alarm was `able` to fire before them. Otherwise an
+    alarm would seem to foresee events by knowing that none can follow another at once, or by
+    being silent at the start of a unit's life.
+    """
+    first, last = events.in_time(np.arange(len(events)))
+    on, known = (np.append(0, np.cumsum(rows & events.open)) for rows in (fires, able))
+    chances = known[last] - known[first]
+    exposure = (on[last] - on[first]) / chances.clip(1)
+    random = np.random.default_rng(0)
+    turns: dict[Hashable, Floats] = {}
+    observed, moved = 0.0, np.zeros(DRAWS)
+    for time, rows in _rings(events, events.at_risk & (chances > 0)):
+        spectrum = np.fft.rfft(exposure[rows]) * np.fft.rfft(events.happens[rows]).conj()
+        by_shift = np.fft.irfft(spectrum, len(rows))
+        if time not in turns:
+            turns[time] = random.random(DRAWS)
+        observed += by_shift[0]
+        moved += by_shift[(turns[time] * len(rows)).astype(np.int64)]
+    return (1 + int(np.count_nonzero(moved >= observed - 1e-9))) / (1 + DRAWS)
+
+
+def compare(events: Events, ours: Flags, theirs: Flags) -> Comparison:
+    """One alarm's F1 against another's.
+
+    The standard error of the difference is a jackknife over long stretches (Künsch, 1989).
+    """
+    group = np.arange(len(events)) * GROUPS // len(events)
+
+    def measure(fires: Flags) -> Floats:
+        """On all the rows, and then without each group."""
+        on = fires & events.open
+        both, either = (
+            np.bincount(group, rows, GROUPS) for rows in (on & events.due, 1.0 * on + events.due)
+        )
+        both, either = (each.sum() - np.append(0, each) for each in (both, either))
+        return np.asarray(2 * both / either.clip(1))
+
+    gain, *left_out = measure(ours) - measure(theirs)
+    error = math.sqrt((GROUPS - 1) * np.var(left_out))
+    if gain <= 0:
+        return "no better"
+    return "better" if gain > ONE_SIDED_95 * error else "not clearly better"
+
+
+def share_interval(caught: int, events: int) -> tuple[float, float]:
+    """Wilson's 95% interval for the share of events caught.
+
+    >>> [round(end, 2) for end in share_interval(13, 54)]
+    [0.15, 0.37]
+    """
+    square = NORMAL_95**2
+    middle = (caught + square / 2) / (events + square)
+    half = NORMAL_95 * math.sqrt(caught * (1 - caught / events) + square / 4) / (events + square)
+    return max(0.0, middle - half), min(1.0, middle + half)
+
+
+def count_interval(count: int) -> tuple[float, float]:
+    """Byar's 95% interval for the mean of a Poisson count.
+
+    >>> [round(end, 1) for end in count_interval(10)]
+    [4.8, 18.4]
+    """
+
+    def end(n: int, side: int) -> float:
+        return n and n * (1 - 1 / (9 * n) + side * NORMAL_95 / (3 * math.sqrt(n))) ** 3
+
+    return end(count, -1), end(count + 1, 1)
+
+
+def _rings(events: Events, usable: Flags) -> Iterator[tuple[Hashable, Integers]]:
+    """The stretches of usable rows that hold an event, each with a name for its time."""
+    rings, counted = [], events.happens & usable
+    for unit in events.unit_rows:
+        rows = np.arange(unit.start, unit.stop)
+        count = np.clip(len(rows) // (RING_HORIZONS * events.horizon.far), 1, MOST_RINGS)
+        rings += [ring for ring in np.array_split(rows, count) if counted[ring].any()]
+    wall = events.axis.wall
+    if wall is None or not rings:
+        times: list[Hashable] = [*range(len(rings))]
+    else:
+        ends = np.array([wall[ring[[0, -1]]] for ring in rings]) - wall.min()
+        grain = max(1.0, SAME_SPAN * float(np.median(np.diff(ends))))
+        times = [*map(tuple, np.rint(ends / grain).tolist())]
+    return zip(times, (ring[usable[ring]] for ring in rings), strict=True)

@@ -1,0 +1,187 @@
+"""What an alarm's conditions may read: each column now, over a few spans, and some time ago."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from whenthen.arrays import Floats
+from whenthen.judge.events import Events
+from whenthen.miners.alarm.goal import Goal
+from whenthen.rules.condition import CLOCK_COLUMN, Condition, Variable
+from whenthen.rules.durations import DAY, Duration
+from whenthen.rules.signals import Change, DayOfWeek, HourOfDay, Minus, MinusMedian, Signal, Window
+from whenthen.rules.timings import AsOf, For, Timing, WithinLast
+from whenthen.table import bins
+from whenthen.table.table import Table, few_values, kind_of
+from whenthen.table.vectors import Vectors
+
+SPAN_RATIO = 4  # Windows are a quarter of the horizon, the horizon, and four times it.
+LEAST_CYCLES = 3  # Days or weeks, before the clock can be told from a single occasion.
+MOST_VALUES, LEAST_SEEN = 24, 3
+DELAYS, CLEAR_PEAK = 256, 4.0  # Standard errors: noise seldom gets that far at any of the delays.
+MOST_PAIRS, PAIR_GAIN = 4, 1.3  # Two unrelated columns that tell as much as each other gain 1.41.
+HOUR = Condition(CLOCK_COLUMN, signal=HourOfDay())
+
+
+class Candidate(NamedTuple):
+    """A condition whose bounds are yet to be chosen; or a whole one, perhaps with its opposite."""
+
+    condition: Condition
+    opposite: Condition | None = None
+
+    def values(self, vectors: Vectors) -> Floats:
+        """The numbers to bound, or 1 where it holds and 0 where it fails; NaN where unknown."""
+        table, timing = vectors.table, self.condition.timing
+        if self.condition.is_range:
+            values = table.series(self.condition.variable).to_numpy()
+        else:
+            values = vectors.holds(self.condition.untimed)
+        return values if timing is None else timing.truth(values, table.past)
+
+
+class Catalogue:
+    """The candidates that suit a goal, given the training rows and their events."""
+
+    def __init__(self, table: Table, events: Events, goal: Goal) -> None:
+        self.table, self.events, self.goal = table, events, goal
+        self.vectors = Vectors(table)
+        near, far, _ = goal.horizon
+        step = table.axis.step_seconds
+        self.day = round(DAY / step) if step and table.axis.kind == "clock" else 0
+        # A window has no value until it is half full, so a long one would blind a short unit.
+        typical = int(np.median([rows.stop - rows.start for rows in events.unit_rows]))
+        self.longest = max(2, far, typical // SPAN_RATIO)
+        self.brief, self.long = max(2, far // SPAN_RATIO), min(SPAN_RATIO * far, self.longest)
+        self.spans = sorted({self.brief, max(2, far), max(2, self.long)})
+        self.width = far - near + 1  # A window this long holds a blip for just the rows due.
+        self._run_up = events.run_up(self.long, DELAYS)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those to read. A list of events is not among them, as a live feed does not have it."""
+        barred = self.goal.condition.column if self.goal.listed else None
+        return [name for name in self.table.columns if name != barred]
+
+    def of_column(self, name: str) -> list[Candidate]:
+        """All that are derived from one column."""
+        cells, variable = self.table.frame[name], Variable(name)
+        if kind_of(cells) == "number" and len(few_values(cells) or range(3)) > 2:
+            return [Candidate(condition) for condition in self._of_number(name)]
+        states = bins.value_states(variable, cells, LEAST_SEEN, MOST_VALUES) or []
+        if len(states) == 2 and kind_of(cells) != "items" and cells.drop_nulls().n_unique() == 2:
+            opposites: list[Condition | None] = [*reversed(states)]
+        else:
+            opposites = [None if s.has else replace(s, eq=None, ne=s.eq) for s in states]
+        found = [c for pair in zip(states, opposites, strict=True) for c in self._of_state(*pair)]
+        if kind_of(cells) == "number":
+            shares = (Window("mean", self._span(steps)) for steps in self.spans)
+            found += [Candidate(Condition(name, signal=share)) for share in shares]
+        return found
+
+    def others(self) -> list[Candidate]:
+        """The event's own signal and those asked for, telling differences, and the clock."""
+        own = self.goal.condition
+        asked = [v for v in self.table.signals if not v.is_clock] + [own.variable] * own.is_range
+        numbers = [Condition(v.column, signal=v.signal) for v in asked] + [*self._differences()]
+        return [*map(Candidate, numbers), *self.clock()]
+
+    def clock(self) -> list[Candidate]:
+        """The hour of day and the days of the week, in a log that is long enough to show them."""
+        days = len(self.table) / self.day if self.day else 0
+        found = [Candidate(HOUR)] * (self.day > 1 and days >= LEAST_CYCLES)
+        if days >= 7 * LEAST_CYCLES:
+            weekday = Variable(CLOCK_COLUMN, DayOfWeek())
+            states = bins.value_states(weekday, self.table.series(weekday), LEAST_SEEN) or []
+            found += [Candidate(state, replace(state, eq=None, ne=state.eq)) for state in states]
+        return found
+
+    def _of_number(self, name: str) -> Iterator[Condition]:
+        far, span = self.goal.horizon.far, self._span
+        usual = span(max(self.long, self.day if self.day <= self.longest else 0, 3))
+        signals: list[Signal | None] = [None, Change(span(1)), MinusMedian(usual)]
+        signals.append(MinusMedian(usual, of=Window("mean", span(self.brief))))
+        for steps in self.spans:
+            signals += [Window("mean", span(steps)), Window("spread", span(steps))]
+            signals.append(Change(span(steps)))
+        for steps in {max(2, far), max(2, self.long)}:
+            signals += [Window("least", span(steps)), Window("greatest", span(steps))]
+        yield from (Condition(name, signal=signal) for signal in signals)
+        if name == self.goal.condition.column and far < self.day <= self.longest:
+            # What the column did at this time yesterday, and over the horizon that followed.
+            then = AsOf(span(self.day - far))
+            yield Condition(name, timing=AsOf(span(self.day)))
+            yield Condition(name, timing=then)
+            yield Condition(name, signal=Change(span(far)), timing=then)
+        if peak := self._peak(self.table.frame[name].to_numpy()):
+            steps, delay = self._window_on(abs(peak))
+            for figure in ("mean", "greatest" if peak > 0 else "least"):
+                window = Window(figure, span(steps)) if steps > 1 else None
+                yield Condition(name, signal=window, timing=AsOf(span(delay)) if delay else None)
+
+    def _of_state(self, state: Condition, opposite: Condition | None) -> Iterator[Candidate]:
+        """That a state held at no time in a window is that its opposite held throughout."""
+        yield Candidate(state, opposite)
+        windows = [(steps, 0) for steps in self.spans]
+        if (peak := self._peak(self.vectors.holds(state))) > 0:
+            windows.append(self._window_on(peak))
+        for steps, delay in windows:
+            some, every = (self._timing(kind, steps, delay) for kind in (WithinLast, For))
+            yield Candidate(
+                replace(state, timing=some), opposite and replace(opposite, timing=every)
+            )
+
+    def _peak(self, values: Floats) -> int:
+        """How many steps before the events a column stands out most; negative for a dip.
+
+        This is the peak of the event-triggered average, or 0 if it has no clear one.
+        """
+        spread = float(np.nanstd(values)) if np.isfinite(values).any() else 0.0
+        if not 0 < spread < np.inf:
+            return 0
+        standard = np.nan_to_num((values - np.nanmean(values)) / spread)
+        delays, before = self._run_up
+        seen = before >= 0
+        errors = (standard[before] * seen).sum(axis=0) / np.sqrt(seen.sum(axis=0).clip(1))
+        at = int(np.argmax(np.abs(errors) * (delays >= self.goal.horizon.near)))
+        return int(np.sign(errors[at]) * delays[at]) if abs(errors[at]) > CLEAR_PEAK else 0
+
+    def _window_on(self, peak: int) -> tuple[int, int]:
+        """The span and delay that keep in view, from the rows due, what comes at this peak."""
+        near, far, _ = self.goal.horizon
+        return (self.width, peak - far) if peak > far else (max(1, peak - near + 1), 0)
+
+    def _differences(self) -> Iterator[Condition]:
+        """Pairs of columns whose difference sets the rows due apart better than either does."""
+        names = [n for n in self.columns if kind_of(self.table.frame[n]) == "number"]
+        if len(names) < 2:
+            return
+        due = self.events.due
+        rows = np.flatnonzero(self.events.open)
+        every, early = (
+            self.table.frame.select(names)[some[:: 1 + len(some) // 10_000]].fill_null(
+                strategy="mean"
+            )
+            for some in (rows, np.flatnonzero(due))
+        )
+        with np.errstate(all="ignore"):
+            shift = early.to_numpy().mean(axis=0) - every.to_numpy().mean(axis=0)
+            shared = np.cov(every.to_numpy(), rowvar=False)
+            own = np.diag(shared)
+            alone = np.abs(shift) / np.sqrt(own)
+            paired = np.abs(shift[:, None] - shift) / np.sqrt(own[:, None] + own - 2 * shared)
+        better = np.triu(
+            np.isfinite(paired) & (paired > PAIR_GAIN * np.fmax.outer(alone, alone)), 1
+        )
+        pairs = np.argwhere(better)[np.argsort(-paired[better], kind="stable")[:MOST_PAIRS]]
+        for pair in pairs.tolist():
+            first, second = sorted(pair, key=lambda at: -shift[at])
+            yield Condition(names[first], signal=Minus(names[second]))
+
+    def _timing(self, kind: type[WithinLast | For], steps: int, delay: int) -> Timing | None:
+        window = kind(self._span(steps)) if steps > 1 else None
+        return AsOf(self._span(delay), of=window) if delay else window
+
+    def _span(self, steps: int) -> Duration:
+        return Duration.of_steps(steps, self.table.axis.step_seconds)

@@ -1,0 +1,139 @@
+"""From a log or a fleet to an alarm and its scorecard. Only the training rows choose anything."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from whenthen.arrays import Flags
+from whenthen.counting.recount import Recount
+from whenthen.errors import WhenThenError
+from whenthen.judge.events import Events
+from whenthen.judge.scorecard import Score, score
+from whenthen.miners import run
+from whenthen.miners.alarm import forest
+from whenthen.miners.alarm.candidates import HOUR, Candidate, Catalogue
+from whenthen.miners.alarm.card import PlainKind
+from whenthen.miners.alarm.goal import Alarm, Goal, budget
+from whenthen.miners.alarm.record import Record
+from whenthen.miners.alarm.sample import Feature, Sample
+from whenthen.miners.alarm.search import Search
+from whenthen.miners.alarm.testing import Test, verdict
+from whenthen.miners.alarm.trade import Trade, worth
+from whenthen.options.alarm import WarnOptions
+from whenthen.rules.condition import Condition
+from whenthen.rules.ruleset import RuleSet
+from whenthen.table.table import Table
+from whenthen.table.usable import COUNTER
+from whenthen.table.vectors import Vectors
+from whenthen.tasks import Runner
+from whenthen.wording import quantity
+
+LEAST_EVENTS = 3  # With fewer, nothing can be seen to recur.
+MOST_FEATURES = (
+    600  # Those of some thirty columns. A wider log keeps the ones that tell most alone.
+)
+
+
+def warn(units: Sequence[Table], options: WarnOptions, runner: Runner) -> RuleSet:
+    """The alarm's rules, with their scorecard."""
+    goal = Goal.asked(options, units)
+    allowed = budget(options.false_alarms, units[0].axis)
+    record = Record(units, goal)
+    test = Test(
+        record, record.tested(None if options.test_from is None else str(options.test_from))
+    )
+    _require_events(record, test.training)
+    catalogue = Catalogue(record.table.take(~test.tested), test.training, goal)
+    random = np.random.default_rng(options.seed)
+    sample = Sample.of(test.training, random)
+
+    @cache
+    def scored(alarm: Alarm) -> Score:
+        return score(test.training, record.fires(alarm)[~test.tested])
+
+    # The units are in this process by now, and a task for a cluster would have to carry them all.
+    trade = Trade(_search(catalogue, sample, options, random, Runner(runner.workers)), scored)
+    choices, alarm = trade.choices(), trade.chosen(allowed)
+    plains = [
+        (kind, some)
+        for kind, search in _plain_searches(catalogue, sample)
+        if (some := Trade(search, scored).chosen(allowed))
+    ]
+    plain = max(plains, key=lambda plain: worth(scored(plain[1]), allowed), default=None)
+    judged = verdict(record, test.tested, alarm)
+    rules = RuleSet.of([goal.rule(when, judged) for when in alarm], step_seconds=goal.step_seconds)
+    if len(units) == 1:  # A fleet's rules are recounted on every unit, pooled or not.
+        rules = Recount(rules, units[0], runner).counted()
+    settings = run.settings("warn", units[0], options)  # type: ignore[arg-type,unused-ignore]
+    card = judged | test.card(alarm, choices, plain)
+    return replace(rules, settings=settings | goal.settings(), scorecard=card)
+
+
+def _require_events(record: Record, events: Events) -> None:
+    goal, everywhere = record.goal, record.events
+    if not everywhere.open.any() or everywhere.open.all():
+        never = "never" if everywhere.open.any() else "always"
+        problem = f"'{goal.condition}' {never} holds in this data. Give another --event."
+        if goal.listed:
+            problem = "No listed event falls within the log. Check the times in --events."
+        raise WhenThenError(problem)
+    if len(events.rows) < LEAST_EVENTS:
+        fix = "Give a longer log" + ("" if goal.listed else ", a nearer bound or a shorter --quiet")
+        raise WhenThenError(
+            f"The data has {quantity(len(everywhere.rows), 'event')}, {len(events.rows)} of them "
+            f"before the test, and an alarm needs {LEAST_EVENTS} to learn from. {fix}"
+            f"{', or a later --test-from' * (len(everywhere.rows) > LEAST_EVENTS)}."
+        )
+    if not events.due.any() or not events.calm.any():
+        which = "Every row has" if events.due.any() else "No row has"
+        raise WhenThenError(
+            f"{which} an event {goal.settings()['ahead']} later, so there is nothing to learn. "
+            "Give a shorter --ahead."
+        )
+
+
+def _search(
+    catalogue: Catalogue,
+    sample: Sample,
+    options: WarnOptions,
+    random: np.random.Generator,
+    runner: Runner,
+) -> Search:
+    def of_column(_: None, name: str | None) -> list[Feature]:
+        candidates = catalogue.others() if name is None else catalogue.of_column(name)
+        return sample.features(candidates, Vectors(catalogue.table))
+
+    parts = runner.map(of_column, None, [*catalogue.columns, None], "Deriving signals")
+    features = list({feature.candidate: feature for part in parts for feature in part}.values())
+    if not features:
+        raise WhenThenError("No column varies before the events, so nothing can warn of them.")
+    own = catalogue.goal.condition.column
+    conditions = (feature.candidate.condition for feature in features)
+    favoured: Flags = np.array([c.column == own or c == HOUR for c in conditions])
+    if len(features) > MOST_FEATURES:
+        alone = Search(sample, features, sample.due, 1, 1).scan((), (), 1)[:, 0]
+        kept = np.sort(np.argsort(-(alone + favoured), kind="stable")[:MOST_FEATURES])
+        features, favoured = [features[at] for at in kept], favoured[kept]
+    aim = forest.aim(sample, features, favoured, random, runner)
+    return Search(sample, features, aim, options.max_rules, options.max_when)
+
+
+def _plain_searches(catalogue: Catalogue, sample: Sample) -> Iterator[tuple[PlainKind, Search]]:
+    """The alarms that need no search tool: a threshold on the event's own column, or a clock.
+
+    Hours may run across midnight, which takes two rules. A fleet's clock may be a unit's age.
+    """
+    table, own = catalogue.table, catalogue.goal.condition
+    counters = [name for name, why in table.ignored.items() if why == COUNTER]
+    is_fleet = len(catalogue.events.unit_rows) > 1
+    kinds: dict[PlainKind, list[Candidate]] = {
+        "threshold": [Candidate(Condition(own.column, signal=own.signal))] * own.is_range,
+        "clock": catalogue.clock(),
+        "age": [Candidate(Condition(name)) for name in counters if is_fleet],
+    }
+    for kind, candidates in kinds.items():
+        if features := sample.features(candidates, catalogue.vectors):
+            most = 2 if kind == "clock" else 1
+            yield kind, Search(sample, features, sample.due, most, most)

@@ -1,0 +1,108 @@
+"""One log, or a fleet's units end to end, with its events and the rows kept for the test."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from whenthen.arrays import Flags, Integers
+from whenthen.counting.rows import truth
+from whenthen.errors import WhenThenError
+from whenthen.judge.events import Events
+from whenthen.miners.alarm.card import Place
+from whenthen.miners.alarm.goal import Alarm, Goal
+from whenthen.rules.rule import parse_moment
+from whenthen.table.table import Table
+from whenthen.table.vectors import Vectors
+
+TRAINED_SHARE = 0.7
+ALL_TICKS = 2**60  # Shared out among the units, it parts them further than any window reaches.
+
+
+class Record:
+    """The units as one table, so that each signal is derived once for all of them."""
+
+    def __init__(self, units: Sequence[Table], goal: Goal) -> None:
+        self.units, self.goal = units, goal
+        self.table = _end_to_end(units)
+        self.vectors = Vectors(self.table)
+        sizes = [len(unit) for unit in units]
+        self._starts: Integers = np.cumsum([0, *sizes])
+        holds = self.vectors.holds(goal.condition)
+        events = Events.of(self.table, holds, goal.horizon, listed=goal.listed)
+        self.events = replace(events, unit=np.repeat(np.arange(len(units)), sizes))
+
+    def fires(self, alarm: Alarm) -> Flags:
+        """The rows where any rule's WHEN holds."""
+        fires = np.zeros(len(self.table), dtype=bool)
+        for when in alarm:
+            fires |= np.logical_and.reduce([self.vectors.marks(condition) for condition in when])
+        return fires
+
+    def able(self, alarm: Alarm) -> Flags:
+        """The rows where some rule has all the values that it reads."""
+        able = np.zeros(len(self.table), dtype=bool)
+        for when in alarm:
+            able |= ~np.isnan(truth(self.vectors, when))
+        return able
+
+    def place(self, row: int) -> Place:
+        """A row's `time` (or number), and in a fleet its `unit`."""
+        at = int(self.events.unit[row])
+        unit = self.units[at]
+        moment = unit.axis.moment(row - int(self._starts[at]))
+        time = moment if isinstance(moment, int) else moment.isoformat()
+        return Place(time=time) if unit.unit is None else Place(time=time, unit=unit.unit)
+
+    def tested(self, start: str | None) -> Flags:
+        """The rows from a share, a unit or a time on. A share of a fleet is of whole units."""
+        names, rows = [unit.unit for unit in self.units], np.arange(len(self.table))
+        if start is not None and start.lower() == "none":
+            return rows < 0
+        percent = re.fullmatch(r"([0-9]{1,2}(?:\.[0-9]+)?)\s*%", start or "")
+        if start is None or percent:
+            share = float(percent[1]) / 100 if percent else TRAINED_SHARE
+            if len(names) == 1:
+                return rows >= round(share * len(rows))
+            return self.events.unit >= min(round(share * len(names)), len(names) - 1)
+        if len(names) > 1 and start in names:
+            tested = self.events.unit >= names.index(start)
+        else:
+            tested = self._from_time(start)
+        if tested.all() or not tested.any():
+            first, last = self.units[0].axis.moment(0), self.units[-1].axis.moment(-1)
+            raise WhenThenError(
+                f"--test-from {start} leaves no rows to {'learn from' if tested.any() else 'test'}"
+                f": the data runs from {first} to {last}."
+            )
+        return tested
+
+    def _from_time(self, start: str) -> Flags:
+        if self.table.axis.wall is not None and re.fullmatch(r"[12][0-9]{3}(-[0-9]{2})?", start):
+            start = f"{start}-01-01"[: len("2024-01-01")]
+        try:
+            moment = [parse_moment(start)]
+            axes = (unit.axis for unit in self.units)
+            return np.concatenate([axis.timeline >= axis.positions(moment)[0] for axis in axes])
+        except WhenThenError:
+            place = "a row number" if self.table.axis.wall is None else "a time (2024-09-08T12:00)"
+            unit = ", a unit's name" * (len(self.units) > 1)
+            raise WhenThenError(
+                f"--test-from must be {place}{unit}, a share (70%) or none; got {start!r}."
+            ) from None
+
+
+def _end_to_end(units: Sequence[Table]) -> Table:
+    """Each unit keeps its clock for the hour of day, while its ticks move far from the others'."""
+    first, axes = units[0], [unit.axis for unit in units]
+    if len(units) == 1:
+        return first
+    room = ALL_TICKS // len(units)
+    ticks = np.concatenate([axis.ticks - axis.ticks[0] + at * room for at, axis in enumerate(axes)])
+    walls = [axis.wall for axis in axes if axis.wall is not None]
+    wall = np.concatenate(walls) if walls else None
+    axis = replace(first.axis, ticks=ticks, wall=wall, offsets=None)
+    frame = pl.concat([unit.frame for unit in units], rechunk=True)
+    return replace(first, frame=frame, axis=axis, unit=None, origins=None)

@@ -1,0 +1,231 @@
+"""The search for rules whose "or" scores best: a beam for each new rule, then local improvement.
+
+The score is van Rijsbergen's F measure of the rows on against the rows due, less a toll for each
+condition. Its `beta` is how many times as much recall matters as precision. Each rule is scored
+together with the others, so it is picked for what it adds to them.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from whenthen.arrays import Flags, Floats, Integers
+from whenthen.counting.jit import kernel
+from whenthen.miners.alarm.candidates import HOUR
+from whenthen.miners.alarm.goal import Alarm
+from whenthen.miners.alarm.sample import MISSING, Codes, Feature, Sample
+from whenthen.rules.condition import Condition
+from whenthen.tasks import stop_if_cancelled
+
+BEAM, ROUNDS = 3, 3
+TOLL = 0.04  # Over the root of the number of events, as what luck can add to a score shrinks so.
+LEEWAY = 0.25  # The share of a toll that a rounder bound may cost.
+UPPER_SIDE, EITHER_SIDE, BAND = range(3)
+
+
+class Term(NamedTuple):
+    """A feature's codes from `low` up to but not including `high`."""
+
+    feature: int
+    low: int
+    high: int
+
+
+Draft = tuple[Term, ...]
+Drafts = tuple[Draft, ...]
+
+
+class Search:
+    """Alarms of some features, for an `aim` that says how far each sampled row counts as due."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        features: Sequence[Feature],
+        aim: Floats | Flags,
+        rules: int,
+        terms: int,
+    ) -> None:
+        self.features, self.most_rules, self.most_terms = features, rules, terms
+        self.toll = TOLL / math.sqrt(sample.events)
+        self.tallies = np.stack([sample.weights * aim, sample.weights])
+        self.due = float(self.tallies[0].sum())
+        self.codes = np.column_stack([feature.codes for feature in features])
+        self.forms = np.array([(len(f.cuts) + 1, _form(f)) for f in features])
+        self._holding: dict[Term, Flags] = {}
+
+    def best(self, beta: float = 1, start: Drafts = ()) -> Drafts:
+        """The best alarm found. To `start` from that of a nearby `beta` saves time."""
+        drafts = self._improved(start, beta)
+        while len(drafts) < self.most_rules:
+            longer = self._improved((*drafts, self._new_rule(drafts, beta)), beta)
+            if drafts and self._score(longer, beta) <= self._score(drafts, beta):
+                break
+            drafts, settled = longer, len(longer) <= len(drafts)
+            if settled:
+                break
+        return drafts
+
+    def alarm(self, drafts: Drafts, beta: float = 1) -> Alarm:
+        """The drafts as conditions, with the rule and the condition that do most alone first."""
+        rules = []
+        for draft in sorted(drafts, key=lambda draft: -self._score((draft,), beta)):
+            others = tuple(other for other in drafts if other != draft)
+            conditions: dict[int, Condition] = {}
+            for term in sorted(draft, key=lambda term: -self._score(((term,),), beta)):
+                feature = self.features[term.feature]
+                condition, opposite = feature.candidate
+                if condition.is_range:  # Two terms on one feature make one range.
+                    bounds = self._bounds(others, draft, term, beta)
+                    condition = replace(conditions.get(term.feature, condition), **bounds)
+                elif opposite and not term.low:
+                    condition = opposite
+                conditions[term.feature] = condition
+            rules.append(tuple(conditions.values()))
+        return tuple(rules)
+
+    def scan(self, others: Drafts, draft: Draft, beta: float) -> Floats:
+        """For each feature, the best F to be had by adding it to a draft, with `low` and `high`."""
+        stop_if_cancelled()
+        covered = self._on(others)
+        hits, on = self._tally(covered)
+        rows = np.flatnonzero(self._on((draft,)) & ~covered)
+        found = np.empty((len(self.features), 3))
+        sums = np.zeros((len(self.features), MISSING + 1, 2))
+        _histograms(self.codes, rows, self.tallies, sums)
+        _best_ranges(sums, self.forms, hits, on + beta**2 * self.due, found)
+        found[:, 0] *= 1 + beta**2
+        return found
+
+    def _new_rule(self, others: Drafts, beta: float) -> Draft:
+        """Of the beam's best at each length, the one that is best once improved."""
+        beam: list[Draft] = [()]
+        leaders = []
+        for _ in range(self.most_terms):
+            longer = (new for old in beam for new in self._longer(others, old, beta, BEAM))
+            beam = self._ranked(others, longer, beta)[:BEAM]
+            leaders.append(self._improved_rule(others, beam[0], beta))
+        return self._ranked(others, iter(leaders), beta)[0]
+
+    def _improved(self, drafts: Drafts, beta: float) -> Drafts:
+        """Each rule refitted in turn to the others, or dropped if they do as well without it."""
+        for _ in drafts:
+            others = drafts[1:]
+            drafts = (*others, self._improved_rule(others, drafts[0], beta))
+            if others and self._score(others, beta) >= self._score(drafts, beta):
+                drafts = others
+        return drafts
+
+    def _improved_rule(self, others: Drafts, draft: Draft, beta: float) -> Draft:
+        """Exchange, drop or add one condition at a time, while that helps."""
+        for _ in range(ROUNDS):
+            shorter = [draft[:at] + draft[at + 1 :] for at in range(len(draft))]
+            stems = shorter + [draft] * (len(draft) < self.most_terms)
+            longer = [new for stem in stems for new in self._longer(others, stem, beta, 1)]
+            best = self._ranked(others, iter([draft, *filter(None, shorter), *longer]), beta)[0]
+            if best == draft:
+                break
+            draft = best
+        return draft
+
+    def _longer(self, others: Drafts, draft: Draft, beta: float, count: int) -> Iterator[Draft]:
+        """The best ways to add a condition, each on another column, so that the beam is varied."""
+        found, columns = self.scan(others, draft, beta), set()
+        for at in np.argsort(-found[:, 0], kind="stable").tolist():
+            if (column := self.features[at].candidate.condition.column) not in columns:
+                columns.add(column)
+                yield tuple(sorted({*draft, Term(at, int(found[at, 1]), int(found[at, 2]))}))
+            if len(columns) == count:
+                return
+
+    def _bounds(self, others: Drafts, draft: Draft, term: Term, beta: float) -> dict[str, float]:
+        """A term's bounds, each as round as can be among those that score almost as well."""
+        feature, rest = self.features[term.feature], tuple(t for t in draft if t != term)
+        enough = self._score((*others, draft), beta) - LEEWAY * self.toll
+
+        def serves(end: str, code: int) -> bool:
+            moved = term._replace(**{end: code})
+            inside = 0 < code <= len(feature.cuts) and feature.levels is not None
+            return inside and self._score((*others, (*rest, moved)), beta) >= enough
+
+        bounds = {}
+        for name, end, code in (("ge", "low", term.low), ("lt", "high", term.high)):
+            if 0 < code <= len(feature.cuts):
+                first = last = code
+                while serves(end, first - 1):
+                    first -= 1
+                while serves(end, last + 1):
+                    last += 1
+                bounds[name] = feature.bound(first, last)
+        return bounds
+
+    def _ranked(self, others: Drafts, drafts: Iterator[Draft], beta: float) -> list[Draft]:
+        return sorted(dict.fromkeys(drafts), key=lambda d: -self._score((*others, d), beta))
+
+    def _score(self, drafts: Drafts, beta: float) -> float:
+        hits, on = self._tally(self._on(drafts))
+        measure = (1 + beta**2) * hits / (on + beta**2 * self.due)
+        return measure - self.toll * sum(map(len, drafts))
+
+    def _tally(self, rows: Flags) -> tuple[float, float]:
+        """How far some rows are due, and how many they stand for."""
+        hits, on = np.einsum("ij,j->i", self.tallies, rows.astype(np.float64)).tolist()
+        return hits, on
+
+    def _on(self, drafts: Drafts) -> Flags:
+        nowhere = np.zeros(len(self.codes), dtype=bool)
+        rules = (reduce(np.logical_and, map(self._holds, draft), ~nowhere) for draft in drafts)
+        return reduce(np.logical_or, rules, nowhere)
+
+    def _holds(self, term: Term) -> Flags:
+        if term not in self._holding:
+            codes = self.features[term.feature].codes
+            self._holding[term] = (codes >= term.low) & (codes < term.high)
+        return self._holding[term]
+
+
+def _form(feature: Feature) -> int:
+    condition, opposite = feature.candidate
+    if condition == HOUR:
+        return BAND
+    return EITHER_SIDE if condition.is_range or opposite else UPPER_SIDE
+
+
+@kernel
+def _histograms(codes: Codes, rows: Integers, tallies: Floats, sums: Floats) -> None:
+    """Add some rows' `tallies` (2, rows) to `sums` (features, 64, 2), by their `codes`."""
+    for row in rows:
+        hits, weight, own = tallies[0, row], tallies[1, row], codes[row]
+        for feature in range(len(own)):
+            sums[feature, own[feature], 0] += hits
+            sums[feature, own[feature], 1] += weight
+
+
+@kernel
+def _best_ranges(sums: Floats, forms: Integers, hits: float, weight: float, found: Floats) -> None:
+    """For each feature, the range of codes that, added to `hits` and `weight`, has the best ratio.
+
+    A row of `forms` is the number of codes and the ranges allowed. One of `found` gets the ratio,
+    `low` and `high`. The range of all codes says nothing, and is never chosen.
+    """
+    for feature in range(len(sums)):
+        levels, form = forms[feature, 0], forms[feature, 1]
+        best, best_low, best_high = -1.0, 0, 0
+        for high in range(levels, 0 if form == BAND else levels - 1, -1):
+            more_hits, more_weight = hits, weight
+            for low in range(high - 1, 0, -1):
+                more_hits += sums[feature, low, 0]
+                more_weight += sums[feature, low, 1]
+                if more_hits / more_weight > best:
+                    best, best_low, best_high = more_hits / more_weight, low, high
+        more_hits, more_weight = hits, weight
+        for high in range(1, 1 if form == UPPER_SIDE else levels):
+            more_hits += sums[feature, high - 1, 0]
+            more_weight += sums[feature, high - 1, 1]
+            if more_hits / more_weight > best:
+                best, best_low, best_high = more_hits / more_weight, 0, high
+        found[feature, 0], found[feature, 1], found[feature, 2] = best, best_low, best_high

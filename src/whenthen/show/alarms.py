@@ -1,0 +1,150 @@
+"""An alarm's scorecard in words, and its trade of misses against false alarms as a table."""
+
+from whenthen.miners.alarm.card import Card, Figures, Plain, card_of, shown
+from whenthen.rules.details import WarningFigures
+from whenthen.rules.ruleset import RuleSet
+from whenthen.show import words
+from whenthen.show.text_table import TextTable
+from whenthen.wording import quantity
+
+PLAIN_NAMES = {"threshold": "plain threshold", "clock": "clock alone", "age": "age alone"}
+ROWS = 1000  # Without a clock, false alarms are told for this many rows.
+
+
+def headline(found: RuleSet) -> str:
+    """The verdict, in a sentence."""
+    card = card_of(found.scorecard)
+    if not len(found):
+        return "No alarm keeps within the budget. The table shows what the others cost."
+    alarm = "This alarm" + f", on when any of its {len(found)} rules holds," * (len(found) > 1)
+    if card.get("verdict") != "confirmed":
+        return f"{alarm} is not confirmed: {card.get('reason', 'it has not been tested')}."
+    if "plain" in card and card["plain"].get("rules_do") == "no better":
+        return f"{alarm} beats chance, but not the {PLAIN_NAMES[card['plain']['kind']]}."
+    return f"{alarm} beats chance."
+
+
+def summary(found: RuleSet) -> list[str]:
+    """Paragraphs: how the alarm fared and on what, how sure that is, and the plain alarm."""
+    card = card_of(found.scorecard)
+    figures = shown(card)
+    if figures is None or not len(found):
+        return []
+    each = " (rates are for one unit)" * ("test_units" in card and per(figures) == "a week")
+    said = [f"{_ground(card)}{each}:", line(figures, found.step_seconds), _sureness(figures)]
+    return said + ([_beside(card["plain"], figures)] if "plain" in card else [])
+
+
+def line(figures: WarningFigures, step_seconds: float | None) -> str:
+    """The figures that an operator asks for, in a sentence.
+
+    >>> line({"events": 54, "caught": 13, "by_chance": 7.8, "alarms": 30, "false_alarms": 17,
+    ...       "false_per_week": 1.93, "time_on": 0.06, "median_lead_steps": 20}, 300)[:62]
+    'Caught 13 of 54 events (8 by chance), a median 1h40min ahead, '
+    """
+    caught = f"Caught {figures['caught']:,} of {quantity(figures['events'], 'event')}"
+    if (chance := figures.get("by_chance")) is not None:
+        caught += f" ({_count(chance)} by chance)"
+    if figures.get("median_lead_steps"):
+        caught += f", a median {_lead(figures, step_seconds)} ahead"
+    return f"{caught}, {_cost(figures)}."
+
+
+def trade(found: RuleSet) -> TextTable | None:
+    """The alarm among stricter and looser ones, and the plain alarm."""
+    card = card_of(found.scorecard)
+    if not (alarms := named(card)):
+        return None
+    rows = [
+        [
+            name,
+            f"{figures['caught']:,} of {figures['events']:,}",
+            _count(figures.get("by_chance") or 0),
+            false_words(figures),
+            words.percent(figures.get("time_on")),
+            _lead(figures, found.step_seconds),
+        ]
+        for name, figures in alarms
+    ]
+    header = ["alarm", "caught", "by chance", f"false {per(alarms[0][1])}", "time on", "lead"]
+    return TextTable("The trade. Choose with --false-alarms.", header, "lrrrrr", rows)
+
+
+def named(card: Card) -> list[tuple[str, Figures]]:
+    """The alarms of the trade from strict to loose, then the plain one, each with its figures."""
+    choices = card.get("trade", [])
+    chosen = next((at for at, choice in enumerate(choices) if choice["chosen"]), -1)
+    names = [*["stricter"] * chosen, *["this one"] * (chosen >= 0), *["looser"] * len(choices)]
+    alarms = [(name, shown(choice)) for name, choice in zip(names, choices, strict=False)]
+    if "plain" in card:
+        alarms.append((PLAIN_NAMES[card["plain"]["kind"]], shown(card["plain"])))
+    return [(name, figures) for name, figures in alarms if figures]
+
+
+def false_words(figures: WarningFigures) -> str:
+    """The number of false alarms `per` week, or in so many rows."""
+    weekly, rows = figures.get("false_per_week"), figures.get("rows") or 1
+    return _rate(figures["false_alarms"] * ROWS / rows if weekly is None else weekly)
+
+
+def per(figures: WarningFigures) -> str:
+    """The unit of `false_words`."""
+    return f"in {ROWS:,} rows" if figures.get("false_per_week") is None else "a week"
+
+
+def _ground(card: Card) -> str:
+    if "test" not in card:
+        return "On the rows that chose it, which flatter it"
+    units = quantity(card["test_units"], "unit") if "test_units" in card else None
+    if "test_from" not in card:
+        return f"On this data{f' of {units}' if units else ''}"
+    if "unit" in card["test_from"]:
+        return f"On rows that chose nothing, from {units}"
+    return f"On the rows from {words.moment(card['test_from']['time'])}, which chose nothing"
+
+
+def _cost(figures: WarningFigures) -> str:
+    false, weekly = figures["false_alarms"], figures.get("false_per_week")
+    if not false:
+        cost = "with no false alarm"
+    elif weekly is None:
+        cost = f"with {false:,} of {quantity(figures['alarms'], 'alarm')} false"
+    else:
+        cost = f"with {_rate(weekly)} false alarms a week"
+    on = figures.get("time_on")
+    return cost if on is None else f"{cost}; on {words.percent(on)} of the time"
+
+
+def _sureness(figures: Figures) -> str:
+    likely = []
+    if caught := figures.get("caught_interval"):
+        likely.append(f"{' to '.join(map(words.percent, caught))} of events caught")
+    if false := figures.get("false_per_week_interval"):
+        likely.append(f"{' to '.join(map(_rate, false))} false alarms a week")
+    true = figures["alarms"] - figures["false_alarms"]
+    said = f"An event followed {true:,} of its {quantity(figures['alarms'], 'alarm')}."
+    return f"{said} Likely in the long run: {' and '.join(likely)}." if likely else said
+
+
+def _beside(plain: Plain, ours: Figures) -> str:
+    theirs = shown(plain) or ours
+    name = f"{PLAIN_NAMES[plain['kind']]} ({', or '.join(plain['rules'])})"
+    said = f"The {name} caught {theirs['caught']:,}, {_cost(theirs)}."
+    if "rules_do" not in plain:
+        return said
+    scores = " against ".join(words.decimal(each.get("f1"), 2) for each in (ours, theirs))
+    return f"{said} The rules do {plain['rules_do']} at being on just in time: F1 {scores}."
+
+
+def _lead(figures: WarningFigures, step_seconds: float | None) -> str:
+    steps = figures.get("median_lead_steps")
+    return words.delay(max(1, round(steps)), step_seconds) if steps else words.NOTHING
+
+
+def _count(expected: float) -> str:
+    """An expected number of events. Under one, its tenths say more than 0 or 1 would."""
+    return f"{expected:.1f}" if 0 < expected < 1 else f"{expected:,.0f}"
+
+
+def _rate(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"

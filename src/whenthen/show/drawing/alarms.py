@@ -1,0 +1,153 @@
+"""An alarm's charts: the trade, each event with the alarm before it, and the signals' run-up."""
+
+import altair as alt
+
+from whenthen.miners.alarm.card import Before, Card, Course, card_of
+from whenthen.rules.durations import DAY, Duration
+from whenthen.rules.ruleset import RuleSet
+from whenthen.show import alarms, words
+from whenthen.show.drawing import style
+from whenthen.show.drawing.style import Chart
+
+LANE, PANEL = 13, 70
+UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
+
+
+class _Countdown:
+    """An axis of time before an event, with the span in which a warning is wanted."""
+
+    def __init__(self, found: RuleSet, steps: int) -> None:
+        rule, step = found[0], found.step_seconds
+        fitting = (name for name, seconds in UNITS.items() if (step or 0) * steps >= 3 * seconds)
+        self.unit = next(fitting, "rows")
+        self.size = step / UNITS[self.unit] if step and self.unit in UNITS else 1
+        self.steps, self.wanted = steps, (rule.lag + 0.5, (rule.earliest or 1) - 0.5)
+        self.words = " to ".join(
+            str(Duration.of_steps(end, step)) for end in (rule.lag, rule.earliest or 1)
+        )
+
+    def x(self, field: str, *, titled: bool = True) -> alt.X:
+        scale = alt.Scale(domain=[0, (self.steps + 0.5) * self.size], reverse=True, nice=False)
+        title = f"{self.unit} before the event" if titled else None
+        return alt.X(f"{field}:Q", title=title, scale=scale, axis=alt.Axis(tickCount=8, grid=False))
+
+    def shade(self, *, titled: bool = True) -> Chart:
+        first, last = (end * self.size for end in self.wanted)
+        band = style.base([{"first": first, "last": last}]).mark_rect(color=style.PALE, aria=False)
+        return band.encode(x=self.x("first", titled=titled), x2="last:Q")
+
+
+def charts(found: RuleSet) -> dict[str, Chart]:
+    """Those of "trade", "events" and "run_up" that the scorecard has something for."""
+    card, drawn = card_of(found.scorecard), {}
+    if alarms.named(card):
+        drawn["trade"] = _trade(card)
+    if len(found) and (courses := card.get("run_up")):
+        drawn["run_up"] = _run_up(courses, _Countdown(found, max(courses[0]["steps_before"])))
+    if len(found) and (events := card.get("before")):
+        steps = max([3 * found[0].lag, *(run[0] for event in events for run in event["on"])])
+        drawn["events"] = _events(events, _Countdown(found, steps), found.step_seconds)
+    return {name: drawn[name] for name in ("trade", "events", "run_up") if name in drawn}
+
+
+def _trade(card: Card) -> Chart:
+    """Time on is the cost drawn, since false alarms fall again as an alarm nears always on."""
+    rows = [
+        {
+            "alarm": name,
+            "on": figures.get("time_on"),
+            "caught": figures["caught"] / (figures["events"] or 1),
+            "chance": (figures.get("by_chance") or 0) / (figures["events"] or 1),
+            "cost": f"{alarms.false_words(figures)} false",
+            "kind": name if name not in ("stricter", "looser") else "stricter or looser",
+            "plain": name in alarms.PLAIN_NAMES.values(),
+        }
+        for name, figures in alarms.named(card)
+    ]
+    palette = {"this one": style.BLUE, "stricter or looser": style.SKY, "by chance": style.GREY}
+    palette |= {str(row["kind"]): style.ORANGE for row in rows if row["plain"]}
+    shares = alt.Axis(format="~%", tickCount=5)
+    x = alt.X("on:Q", title="time on", axis=shares, scale=alt.Scale(type="sqrt", padding=24))
+    y = alt.Y("caught:Q", title="events caught", axis=shares, scale=alt.Scale(domain=[0, 1]))
+    points = style.base(rows).encode(x=x, y=y)
+    ours = points.transform_filter("!datum.plain")
+    chance = ours.transform_calculate(kind="'by chance'").mark_line(strokeDash=[4, 3])
+    colour = style.colours("kind", palette)
+    below = f"Beside each alarm stand its false alarms {alarms.per(alarms.named(card)[0][1])}."
+    return alt.layer(
+        chance.encode(y="chance:Q", color=colour),
+        ours.mark_line(color=style.SKY),
+        points.mark_circle(size=110, opacity=1).encode(color=colour, tooltip=style.tips("alarm")),
+        ours.mark_text(align="right", dx=-7, dy=-9, fontSize=11).encode(text="cost:N"),
+        points.transform_filter("datum.plain")
+        .mark_text(align="left", dx=7, dy=10, fontSize=11)
+        .encode(text="cost:N"),
+    ).properties(height=220, title=style.title("To catch more, an alarm is on for longer", below))
+
+
+def _events(events: list[Before], clock: _Countdown, step_seconds: float | None) -> Chart:
+    lanes, runs = [], []
+    for event in events:
+        name = style.label(words.listed([event.get("unit"), words.moment(event["time"])]))
+        lead = event["lead_steps"]
+        lane = {"event": name, "outcome": "missed" if lead is None else "caught", "at": 0}
+        lanes.append(lane | {"lead": words.delay(lead, step_seconds) if lead else "none"})
+        runs += [
+            {"event": name, "first": (first + 0.5) * clock.size, "last": (last - 0.5) * clock.size}
+            | {"outcome": "alarm on"}
+            for first, last in event["on"]
+        ]
+    order = alt.Scale(domain=[lane["event"] for lane in lanes])
+    y = alt.Y("event:N", title=None, scale=order, axis=alt.Axis(labelFontSize=10))
+    palette = {"alarm on": style.SKY, "caught": style.BLUE, "missed": style.VERMILION}
+    colour = style.colours("outcome", palette)
+    bars = style.base(runs).mark_bar(height=LANE - 5).encode(x=clock.x("first"), x2="last:Q")
+    marks = style.base(lanes).mark_circle(size=60, opacity=1).encode(x=clock.x("at"))
+    below = f"An event is caught if the alarm is on in the shaded span, {clock.words} before it."
+    return alt.layer(
+        clock.shade(),
+        bars.encode(y=y, color=colour),
+        marks.encode(y=y, color=colour, tooltip=style.tips("event", "outcome", "lead")),
+    ).properties(
+        height=LANE * len(lanes),
+        title=style.title(f"The alarm before each of the last {len(lanes)} events", below),
+    )
+
+
+def _run_up(courses: list[Course], clock: _Countdown) -> Chart:
+    panels = [_course(course, clock, titled=course is courses[-1]) for course in courses]
+    below = (
+        "The line is the mean over all events, and the band their middle half. "
+        "The grey line is the usual mean, and an orange one is a rule's bound."
+    )
+    return alt.vconcat(*panels, spacing=12, title=style.title("The run-up to an event", below))
+
+
+def _course(course: Course, clock: _Countdown, *, titled: bool) -> Chart:
+    is_state = not course["low"]
+    ends = [course["mean"]] * 2 if is_state else [course["low"], course["high"]]
+    rows = [
+        {"before": steps * clock.size, "mean": mean, "low": low, "high": high}
+        for steps, mean, low, high in zip(
+            course["steps_before"], course["mean"], *ends, strict=False
+        )
+    ]
+    axis = alt.Axis(
+        tickCount=3, grid=False, minExtent=40, format="~%" if is_state else alt.Undefined
+    )
+
+    def y(field: str) -> alt.Y:
+        return alt.Y(f"{field}:Q", title=None, axis=axis, scale=alt.Scale(zero=is_state))
+
+    def levels(values: list[float | None], colour: str) -> Chart:
+        marks = style.base([{"level": value} for value in values])
+        return marks.mark_rule(color=colour, strokeDash=[4, 3]).encode(y=y("level"))
+
+    curve = style.base(rows).encode(x=clock.x("before", titled=titled))
+    return alt.layer(
+        clock.shade(titled=titled),
+        curve.mark_area(color=style.SKY, opacity=0.3).encode(y=y("low"), y2="high:Q"),
+        levels([course["usual"]], style.MUTED),
+        levels([*course["bounds"]], style.ORANGE),
+        curve.mark_line(color=style.BLUE).encode(y=y("mean")),
+    ).properties(height=PANEL, title=style.title(course["signal"], fontSize=11, offset=2))
