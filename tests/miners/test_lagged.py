@@ -130,6 +130,14 @@ def test_the_worked_example():
     assert (rule.confidence, rule.lift) == (3 / 7, 10 / 7)
 
 
+def test_the_worked_examples_patterns():
+    patterns = mine_lagged(datasets.basket_example(), paper=True, patterns=True, **EXAMPLE)
+    assert patterns.notes[0].endswith("; ".join(f"Items has {item}" for item in "bcdef") + ".")
+    assert {"".join(c.has for c in p.when + p.then) for p in patterns} == {
+        *("cb", "cd", "cbd", "dc", "de", "df", "dce", "dcf", "def", "dcef")
+    }
+
+
 def test_the_worked_example_by_our_own_convention():
     rules = {
         tuple("".join(c.has for c in side) for side in (rule.when, rule.then)): rule.confidence

@@ -213,7 +213,7 @@ def test_evidence_equals_its_formula():
 
 
 def evidence(space, repeats, features, lows, highs, sides, period, counts):
-    """The default objective of one rule, as docs/segments.md gives it."""
+    """The default objective of one rule, from its 2 x 2 table."""
     _, observed, when, then, both = counts.tolist()
     cells = [
         (both, when, then),

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
 SHARES = 20  # Tasks in all: enough to keep threads and workers evenly busy.
+NAMED_STATES = 30
 DIAGNOSIS_RULES = 200_000  # The most candidates looked at, to say why no rule was found.
 
 
@@ -63,6 +65,8 @@ def mine(table: Table, options: LaggedOptions, runner: Runner) -> RuleSet:
     frame = _frame(result.found, table, search.max_rules, drop_idle=options.drop_idle)
     if frame.is_empty() and not notes:
         notes.append(_why_none(table, options, search, work, runner))
+    if options.patterns and options.paper:
+        notes.append(_states_note(search))
     support, udp = search.demands.shares(work[0].pairing.pairs)
     settings |= {
         "min_support": float(support),
@@ -169,6 +173,14 @@ def _stacked(arrays: tuple[Integers, ...]) -> Integers:
             for array in arrays
         ]
     )
+
+
+def _states_note(search: LaggedSearch) -> str:
+    """The paper's patterns of one item."""
+    lasting = list(compress(search.states.conditions, shares.lasting_states(search)))
+    named = "; ".join(map(str, lasting[:NAMED_STATES])) or "none"
+    more = f"; and {len(lasting) - NAMED_STATES:,} more" if len(lasting) > NAMED_STATES else ""
+    return f"Frequent or up to date by themselves: {named}{more}."
 
 
 def _why_none(

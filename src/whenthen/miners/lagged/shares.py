@@ -134,7 +134,7 @@ def _items(search: LaggedSearch, pairing: Pairing) -> walk.Items:
     states, demands = search.states, search.demands
     usable = np.ones(len(states.bits), dtype=bool)
     if demands.paper:
-        usable = _lasting(states.bits, search.rows, demands.thresholds(search.rows, search.rows))
+        usable = lasting_states(search)
     limits = demands.thresholds(pairing.pairs, search.rows)
     sides, chosen = [], []
     for starts, allowed in [(pairing.rows, usable), (pairing.partners, usable & states.is_target)]:
@@ -178,10 +178,11 @@ def _on_lines(bits: Words) -> Words:
     return padded
 
 
-def _lasting(bits: Words, rows: int, limits: walk.Thresholds) -> Flags:
-    """Which single items are frequent or up to date over all rows."""
+def lasting_states(search: LaggedSearch) -> Flags:
+    """Which states are by themselves frequent or up to date, over all rows."""
+    bits, rows = search.states.bits, search.rows
     lasting = np.zeros(len(bits), dtype=bool)
-    walk.mark_lasting(bits, rows, limits, lasting)
+    walk.mark_lasting(bits, rows, search.demands.thresholds(rows, rows), lasting)
     return lasting
 
 
