@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from .api.alarm import warn as warn
 from .api.firing import fires as fires
 from .api.judging import check as check
 from .api.judging import explain as explain

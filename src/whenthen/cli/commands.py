@@ -20,6 +20,7 @@ from whenthen.cli.flags import (
 )
 from whenthen.cli.results import Destination
 from whenthen.cli.watch import watch
+from whenthen.options.alarm import WarnOptions
 from whenthen.options.jobs import CheckOptions
 from whenthen.options.mine import MineOptions
 from whenthen.options.papers import ExplainOptions, LaggedOptions, SegmentOptions
@@ -73,6 +74,7 @@ def _judge(name: str, kind: type[ReadOptions], summary: str) -> None:
 
 
 _miner("mine", "mine", MineOptions, "A short list of rules, each tested against chance.")
+_miner("warn", "warn", WarnOptions, "An alarm for an event, with a tested scorecard.")
 _miner(
     "lagged", "mine_lagged", LaggedOptions, "Every frequent or recent rule at a lag (TSARM-UDP)."
 )

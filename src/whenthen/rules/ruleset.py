@@ -196,7 +196,10 @@ class RuleSet:
         if not isinstance(key, slice):
             key = np.asarray(key)
             key = np.flatnonzero(key) if key.dtype == np.bool_ else key.astype(np.int64)
-        return replace(self, frame=self.frame[key, :])
+        frame = self.frame[key, :]
+        # A scorecard is of all the rules together.
+        scorecard = self.scorecard if frame.height == len(self) else None
+        return replace(self, frame=frame, scorecard=scorecard)
 
     def __iter__(self) -> Iterator[Rule]:
         return map(self._rule, self.frame.iter_rows(named=True))
