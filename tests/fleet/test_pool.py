@@ -71,6 +71,19 @@ def test_a_short_unit_reads_its_dates_and_missing_codes_as_the_others_do():
     assert tables["new"].frame["level"].count() == 0
 
 
+@pytest.mark.parametrize(("mark", "then"), [("HIGH", "alarm has HIGH"), (1, "alarm = 1")])
+def test_a_unit_whose_alarm_column_is_blank_had_no_alarm(houses, folder, mark, then):
+    for name, log in houses.items():
+        raised = (pl.col("humidity") > 95) & (name in ("g5", "g6"))
+        log.with_columns(alarm=pl.when(raised).then(pl.lit(mark))).write_csv(folder / f"{name}.csv")
+    tables, rules = pooled(folder, f"wind >= 0 => {then} after 0")
+    assert all(table.frame["alarm"].count() == 3000 for table in tables.values())
+    alarms = sum((houses[name]["humidity"] > 95).sum() for name in ("g5", "g6"))
+    assert rules[0].counts == (18_000, 18_000, 18_000, alarms, alarms)
+    found = whenthen.mine_lagged(folder, lag=0, target="alarm", min_support=0.001, min_confidence=0)
+    assert (found[0].counts.observed, found.complete) == (18_000, True)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_pool_that_is_cut_keeps_rare_events_and_counts_every_row(monkeypatch, seed):
     random, rows = np.random.default_rng(seed), 24_000

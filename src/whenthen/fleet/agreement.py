@@ -14,7 +14,9 @@ from msgspec.structs import replace as amend
 from whenthen.errors import WhenThenError
 from whenthen.fleet.units import Fleet, Unit
 from whenthen.options.jobs import CheckOptions
+from whenthen.reading.cells.values import Form
 from whenthen.table.preparation import Preparation
+from whenthen.table.spacing import Mark, Spacing
 from whenthen.table.table import Table
 from whenthen.table.usable import CONSTANT, EMPTY, NEAR_EMPTY
 from whenthen.tasks import Runner
@@ -40,7 +42,8 @@ def _size(unit: Unit) -> int:
 
 def _layout(options: CheckOptions, unit: Unit) -> dict[str, Any]:
     record = Preparation.from_json(unit.load(options).preparation)
-    return amend(record, forms={}, codes={}, fences={}, listed=None).to_json()
+    spacing = record.spacing if record.spacing and record.spacing.events else None
+    return amend(record, forms={}, codes={}, fences={}, spacing=spacing, listed=None).to_json()
 
 
 def outline(table: Table) -> Table:
@@ -51,11 +54,12 @@ def outline(table: Table) -> Table:
 def common_preparation(outlines: Sequence[Table]) -> dict[str, Any]:
     """Each column's usual form, every missing code, and fences that take in every unit's."""
     records = [Preparation.from_json(table.preparation) for table in outlines]
-    usual: Counter[tuple[str, Any]] = Counter()
+    votes: dict[str, Counter[tuple[Form, Mark | None]]] = {}
     for table, record in zip(outlines, records, strict=True):
-        # A blank column shows no form.
-        usual.update({item: table.ignored.get(item[0]) != EMPTY for item in record.forms.items()})
-    forms = {name: form for (name, form), _ in reversed(usual.most_common())}
+        for name, written in _written(record).items():
+            # A blank column shows no form.
+            votes.setdefault(name, Counter())[written] += table.ignored.get(name) != EMPTY
+    usual = {name: cast.most_common(1)[0][0] for name, cast in votes.items()}
     codes: dict[str, list[float]] = {}
     fences: dict[str, tuple[float, float]] = {}
     for record in records:
@@ -64,16 +68,26 @@ def common_preparation(outlines: Sequence[Table]) -> dict[str, Any]:
         for name, (low, high) in record.fences.items():
             least, most = fences.get(name, (low, high))
             fences[name] = (min(least, low), max(most, high))
-    forms = {name: forms[name] for name, _ in usual}
-    return amend(records[0], forms=forms, codes=codes, fences=fences).to_json()
+    forms = {name: form for name, (form, _) in usual.items()}
+    spacing = records[0].spacing
+    if (marks := {name: mark for name, (_, mark) in usual.items() if mark}) or spacing:
+        spacing = amend(spacing or Spacing(), marks=marks)
+    return amend(records[0], forms=forms, codes=codes, fences=fences, spacing=spacing).to_json()
+
+
+def _written(record: Preparation) -> dict[str, tuple[Form, Mark | None]]:
+    """Each column's form, and what its cells hold if a blank there means that nothing happened."""
+    marks = record.spacing.marks if record.spacing else {}
+    return {name: (form, marks.get(name)) for name, form in record.forms.items()}
 
 
 def is_read_like(table: Table, preparation: Mapping[str, Any]) -> bool:
     """Whether reading a unit again by that record would give the same cells."""
     own, common = map(Preparation.from_json, (table.preparation, preparation))
-    return own.fences == common.fences and all(
-        form == common.forms.get(name) and own.codes.get(name) == common.codes.get(name)
-        for name, form in own.forms.items()
+    return (
+        own.fences == common.fences
+        and _written(own).items() <= _written(common).items()
+        and all(own.codes.get(name) == common.codes.get(name) for name in own.forms)
     )
 
 

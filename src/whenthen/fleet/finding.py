@@ -63,7 +63,9 @@ def _of_table(raw: Raw, options: CheckOptions) -> Fleet:
     parts = cells.split(raw, by)
     units = [Unit(name, cells=own, positions=rows) for name, (own, rows) in parts.items()]
     nameless = len(raw.frame) - sum(len(rows) for _, rows in parts.values())
-    fleet = Fleet(units, by, raw.source, _nameless(nameless, by), column=raw.frame[by])
+    # A file's whole numbers are read as floats, and unit 7 is not to come back as 7.0.
+    column = cells.names_of(raw.frame[by]) if raw.frame[by].dtype.is_float() else raw.frame[by]
+    fleet = Fleet(units, by, raw.source, _nameless(nameless, by), column=column)
     return fleet.read_like(record) if (record := event_reading(raw, by, options)) else fleet
 
 
