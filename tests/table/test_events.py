@@ -146,6 +146,9 @@ def test_a_unit_with_no_mark_is_observed_too():
     saved = whenthen.read(sensors(alarm=marks("HIGH"), jam=marks(1))).preparation
     table = load(sensors(3, alarm=[None] * 3, jam=[None] * 3), ReadOptions(), saved=saved)
     assert table.frame.drop("noise").rows() == [([], 0)] * 3
+    saved = whenthen.read(sensors(alarm=marks(None, ""))).preparation
+    table = load(sensors(alarm=marks("HIGH")), ReadOptions(), saved=saved)
+    assert list(filled(table, "alarm")) == MARKED
 
 
 @pytest.mark.parametrize(
@@ -208,6 +211,7 @@ def test_each_unit_gets_its_own_events(key, log, options, column, values):
         for name in "123"
     ]
     assert [list(filled(table, "event")) for table in tables] == [[4], [6], []]
+    assert "event" in tables[0].columns
     note = events_note(table.preparation for table in tables)
     assert note.startswith("Matched 2 events to rows, in event; 1 fell outside the log. 1 more")
 

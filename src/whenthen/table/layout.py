@@ -23,6 +23,7 @@ from whenthen.table.entities import LongForm, find_long
 from whenthen.table.event_logs import BARE, EventLog, find_event_log
 from whenthen.table.expressions import resolve_names
 from whenthen.table.holding import is_uneven
+from whenthen.table.marks import is_text
 from whenthen.table.order import Timed, axis_of, in_order, without_strays
 from whenthen.table.preparation import Preparation
 from whenthen.table.slots import as_series
@@ -140,10 +141,13 @@ def _known(cells: pl.DataFrame, reading: Reading) -> Known:
     options, earlier = reading.options, reading.earlier
     items = resolve_names(options.items, cells.columns, strict=False)
     items += [c.column for c in reading.needs if c.has and _lists(cells, c.column, c.has)]
+    # A column that was wholly blank was saved as numbers. Words in it now may well be marks.
+    numeric = {name for c in reading.needs if c.needs_numbers for name in c.columns}
+    blank = [s for s in cells if earlier.forms.get(s.name) == "number" and s.name not in numeric]
     return Known(
         step=None if options.resample is None else str(options.resample),
         marks=earlier.spacing.marks if earlier.spacing else {},
-        plain=earlier.forms,
+        plain=earlier.forms.keys() - {s.name for s in blank if is_text(s)},
         items=items,
     )
 

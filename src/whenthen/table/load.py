@@ -24,6 +24,7 @@ from whenthen.table.layout import Reading, lay_out
 from whenthen.table.marks import unmarked_as_zero
 from whenthen.table.membership import Membership
 from whenthen.table.preparation import STEPS, Preparation, given_options
+from whenthen.table.spacing import Spacing
 from whenthen.table.steps import left_out_notes, prepare
 from whenthen.table.table import Origins, Table
 from whenthen.wording import quantity
@@ -87,12 +88,23 @@ def load(
         if name in table.frame and name not in record.options.get("compute", ()):
             raise WhenThenError(f"There is a column {name!r} already. Give --compute a new name.")
     kept_fences = earlier.fences if earlier.options.get("outliers") else None
-    table, fences = prepare(table, options, kept_fences, inherited)
+    table, fences = prepare(table, options, kept_fences, inherited, _event_columns(table, record))
     if table.unit is None:  # A fleet decides over all its units what is left out.
         notes = map(printable, (*table.notes, *left_out_notes(table.ignored)))
         table = replace(table, notes=tuple(dict.fromkeys(notes)))
     record = amend(record, options=wanted, fences=record.fences | dict(fences))
     return replace(table, preparation=record.to_json())
+
+
+def _event_columns(table: Table, record: Preparation) -> list[str]:
+    """Where a single event counts: in a list, an event log, or the marks of one unit of many."""
+    spacing = record.spacing or Spacing()
+    if spacing.events is not None:
+        return table.frame.columns
+    return [
+        *(record.listed.columns if record.listed else ()),
+        *(spacing.marks if table.unit else ()),
+    ]
 
 
 def _own_rows(axis: TimeAxis) -> Origins:

@@ -16,7 +16,7 @@ from whenthen.table.axis import TimeAxis
 from whenthen.table.expressions import compute, conditions_in, resolve_names, signals_in
 from whenthen.table.extremes import fit_fences, within
 from whenthen.table.table import Table, few_values
-from whenthen.table.usable import CONSTANT, EMPTY, why_unusable
+from whenthen.table.usable import CONSTANT, EMPTY, NEAR_EMPTY, why_unusable
 from whenthen.table.vectors import Vectors
 from whenthen.wording import quantity, some_of
 
@@ -26,12 +26,16 @@ _BARE_DATE = re.compile(r"([12][0-9]{3})(?:-?([0-9]{2})(?:-?([0-9]{2})((?:[0-9]{
 
 
 def prepare(
-    table: Table, options: ReadOptions, saved: Fences | None, inherited: Collection[str]
+    table: Table,
+    options: ReadOptions,
+    saved: Fences | None,
+    inherited: Collection[str],
+    events: Collection[str] = (),
 ) -> tuple[Table, Fences]:
     """The prepared table, and its fences: those `saved`, or else fitted here.
 
     `inherited` names the options that came with rules, not from the user. They are repeated as
-    far as the data allows.
+    far as the data allows. `events` are columns that are mined however few events they hold.
     """
     notes = list(table.notes)
     table = with_computed(table, options)
@@ -51,7 +55,7 @@ def prepare(
         table = with_fences(table, options, fences)
         blanked = sum(before[n].count() - table.frame[n].count() for n in fences if n in before)
         notes.append(f"{quantity(blanked, 'outlier')} beyond the box-plot fences read as missing.")
-    ignored = _ignored(table, options, inherited)
+    ignored = _ignored(table, options, inherited, events)
     table = replace(table, ignored=ignored, notes=tuple(dict.fromkeys(map(printable, notes))))
     if options.signal:
         table = replace(table, signals=_signals(table, options, lenient="signal" in inherited))
@@ -136,7 +140,9 @@ def _extent(text: str, axis: TimeAxis) -> tuple[Moment, Moment]:
     return first, (following + 1 - np.timedelta64(1, "us")).item()
 
 
-def _ignored(table: Table, options: ReadOptions, inherited: Collection[str]) -> dict[str, str]:
+def _ignored(
+    table: Table, options: ReadOptions, inherited: Collection[str], events: Collection[str]
+) -> dict[str, str]:
     names = table.frame.columns
     chosen = resolve_names(options.columns, names, strict="columns" not in inherited)
     dropped = resolve_names(options.drop, names, strict="drop" not in inherited)
@@ -150,6 +156,7 @@ def _ignored(table: Table, options: ReadOptions, inherited: Collection[str]) -> 
             ignored[name] = NOT_CHOSEN
         elif name not in ignored:
             why = why_unusable(series)
+            asked |= why == NEAR_EMPTY and name in events
             if why and (not asked or why in (EMPTY, CONSTANT)):
                 ignored[name] = why
     return ignored
