@@ -201,6 +201,9 @@ def test_titles_and_footers_of_a_log_with_no_time(read, content):
 def test_a_last_row_of_data_is_no_footer(read):
     assert len(read("mode,a,b\nmax,1,2\nmin,4,3\nmin,2,7\nmax,3,3\n")) == 4
     assert len(read("a,b\n1,2\n4,3\n2,7\nERR,3\n")) == 4
+    rows = "on,1\noff,5\non,2\n"
+    assert len(read(f"mode,a\n{rows}pump mended,by hand\n{rows * 2}")) == 10
+    assert len(read(f"Height,120\nTilt,30\nSpan,8\nmode,a\n{rows}")) == 3
     assert len(read("a,b\n0,0\n1,0\n0,1\n0,0\n1,1\n")) == 5
 
 

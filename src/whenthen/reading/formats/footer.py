@@ -11,10 +11,11 @@ from whenthen.reading.formats.rows import Layout
 from whenthen.reading.names import words_of
 from whenthen.wording import quantity
 
-_SUMMARIES = words_of(
-    "total totals subtotal sum average avg mean median min minimum max maximum count std stdev "
-    "summary summe gesamt mittelwert somme moyenne totale totaal suma promedio summa итого"
-)
+_SUMMARIES = {
+    *("total", "totals", "subtotal", "sum", "average", "avg", "mean", "median", "min", "minimum"),
+    *("max", "maximum", "count", "std", "stdev", "summary", "summe", "gesamt", "mittelwert"),
+    *("somme", "moyenne", "totale", "totaal", "suma", "promedio", "summa", "итого"),
+}
 _FEWEST_TERMS = 5
 """A reading may be the sum of fewer earlier ones by chance."""
 
@@ -72,6 +73,12 @@ def _left_out(count: int) -> str:
 
 def _is_footer(row: Row, layout: Layout, text: bytes, start: int) -> bool:
     kinds = layout.header.kinds
+    # A status may be called "Error" too, and a category "max", but then not only here.
+    labels = row[:1] if kinds[0] and kind_of(row[0]) == "word" and row[0][:2].istitle() else []
+    if "number" in kinds and "time" not in kinds:
+        labels = [*labels, *(c for c in row if len(w := words_of(c)) < 3 and {*w} & _SUMMARIES)]
+    if any(text.find(label.encode(), 0, start) < 0 for label in labels):
+        return True
     if "time" in kinds:
         cell = "".join(row[kinds.index("time") :][:1])
         if len(row) != len(kinds):
@@ -80,12 +87,6 @@ def _is_footer(row: Row, layout: Layout, text: bytes, start: int) -> bool:
         return not (is_data(row, kinds) or (leads_with_digit(cell) and kind_of(cell) != "number"))
     if not any(kinds):
         return False
-    # A category may be called "max" too, and a status "Error", but then not only here.
-    labels = [c for c in row if 0 < len(words_of(c)) < 3 and {*words_of(c)} & {*_SUMMARIES}]
-    if kinds[0] and kind_of(row[0]) == "word" and row[0][:2].istitle():
-        labels.append(row[0])
-    if any(text.find(label.encode(), 0, start) < 0 for label in labels):
-        return True
     if len(row) != len(kinds):
         return not is_data(row, kinds) or not (layout.ragged or leads_with_digit(row[0]))
     return not is_data(row, kinds) and not any(map(leads_with_digit, row))

@@ -34,7 +34,20 @@ def stack(parts: list[pl.DataFrame]) -> pl.DataFrame:
     """Parts of one log, one below the other. A column that is text in one is text in all."""
     if len(parts) < 2:
         return parts[0] if parts else pl.DataFrame()
+    schemas = [part.schema for part in parts]
+    lists = {name for schema in schemas for name, dtype in schema.items() if dtype.is_nested()}
+    for name in lists:
+        if any(name in s and not s[name].is_nested() and s[name] != pl.Null for s in schemas):
+            parts = [_with_text(part, name) for part in parts]
     return pl.concat(parts, how="diagonal_relaxed", rechunk=False)
+
+
+def _with_text(frame: pl.DataFrame, name: str) -> pl.DataFrame:
+    """The frame with a column's lists spelled out, as where other parts have no lists there."""
+    if name not in frame or not frame[name].dtype.is_nested():
+        return frame
+    cells = [None if cell is None else str(cell) for cell in frame[name].to_list()]
+    return frame.with_columns(pl.Series(name, cells, pl.String))
 
 
 def flat(frame: pl.DataFrame) -> pl.DataFrame:

@@ -172,13 +172,20 @@ def _first_row(
             above.append(row)
         elif first is not None and _gives_new_names(row, above, used, spaced=spaced):
             begun = sound > 1 or (above and first in table)
-            # With no times, only their setting tells rows of data from rows of details.
-            apart = not above or not any(rows[at - 1]) or kinds[0] is None
-            if not begun or (apart and "time" not in kinds):
+            before, after = rows[first:at], [rows[n] for n in like if n > at]
+            apart = not above or not any(rows[at - 1])
+            if not begun or ("time" not in kinds and _are_details(before, after, apart=apart)):
                 first, above, sound = None, [*above, row], 0
     if first is None:
         return like[0]
     return first + (not above and _names_are_numbers(rows[first], kinds))
+
+
+def _are_details(before: Sequence[Row], after: Sequence[Row], *, apart: bool) -> bool:
+    """Whether rows with no time are settings, each under its own key, or a small table apart."""
+    keys = [row[0] for row in before if any(row)]
+    keyed = len({*keys} - {row[0] for row in after}) == len(keys) and kind_of(keys[0]) == "word"
+    return len(after) > 1 and (keyed or (apart and len(keys) < min(len(after), _BODY_ROWS)))
 
 
 def _gives_new_names(row: Row, above: Sequence[Row], used: list[bool], *, spaced: bool) -> bool:

@@ -66,6 +66,7 @@ def names_row(
         attached = all(between) and 2 * names > sum(used)
         # Units and remarks stand below the names; only in a narrow sheet is a title as full.
         score = (len(cells) + names) / 2 + timed * max(1, len(used) / 2)
+        score -= row[0].startswith("#") / 4  # Of two rows that are as good, one may be a comment.
         return attached, score, len(row) == len(used), at if len(used) < 3 else -at
 
     rows = (at for at, row in enumerate(above) if may_name(row, used, spaced=spaced))

@@ -71,12 +71,13 @@ class Lines(msgspec.Struct):
 
         # Pages of digits would drown the few words that tell one code page from another.
         telling = (line for line in io.BytesIO(content) if not line.isascii() or b"\0" in line[:4])
-        possible = ENCODINGS if self.begun else (*ENCODINGS, *_WIDE)
+        wide = not self.begun and (b"\0" in content[:4] or not content[:2].isascii())
+        possible = (*ENCODINGS, *_WIDE) if wide else ENCODINGS
         guess = chardet.detect(b"".join(islice(telling, 200)), include_encodings=possible)
         name = guess["encoding"] if guess["confidence"] > _SURE else None
         if name and (name := codecs.lookup(name).name).startswith("utf"):
             return name
-        return self.usual or name or (None if self.live and self.begun else _WESTERN)
+        return self.usual or name or (None if self.live and not wide else _WESTERN)
 
     def _decoded(self, content: bytes) -> bytes:
         if self.encoding is None:
