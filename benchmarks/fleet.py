@@ -1,7 +1,7 @@
 """Fleets on a Dask cluster on loopback: one worker against two, and memory (Linux only).
 
 Each unit is a simulated greenhouse.
-Run: python benchmarks/fleet.py [speed] [tasks] [memory] [--scale 0.05]
+Run: python benchmarks/fleet.py [speed] [tasks] [memory] [pool] [--scale 0.05]
 """
 
 import json
@@ -21,9 +21,9 @@ import whenthen
 
 ROWS, DISTINCT = 50_000, 20
 FLEET = f"the units repeat up to {DISTINCT} simulated logs of {ROWS:,} rows"
-UNITS, LARGE_UNITS, LIMIT = 200, 1200, 500e6
+UNITS, LARGE_UNITS, POOLED_UNITS, LIMIT = 200, 1200, 300, 500e6
 PLANNED_UNITS, PLANNED_WORKERS = 10_000, (2, 16, 64)
-CALLS = {"mine": whenthen.mine, "lagged": whenthen.mine_lagged, "segments": whenthen.mine_segments}
+CALLS = {"lagged": whenthen.mine_lagged, "segments": whenthen.mine_segments}
 ASKED = {"target": "humidity", "lag": "30min"}
 OPTIONS = {
     "mine": ASKED,
@@ -118,7 +118,7 @@ def speed(folder, scale):
 
 
 def tasks(folder, scale):
-    """Each miner's two tasks for a unit, and from them the workers' time on a far larger fleet."""
+    """The two tasks for a unit that is mined alone, and the workers' time on a far larger fleet."""
     simulate(folder, max(2, int(DISTINCT * scale)))
 
     def rows(client):
@@ -167,8 +167,23 @@ def memory(folder, scale):
         )
 
 
+def pool(folder, scale):
+    """`mine` as a command on threads, on fleets too large to pool whole."""
+    largest = max(10, int(POOLED_UNITS * scale))
+    whenthen.mine(whenthen.datasets.greenhouse().data, **OPTIONS["mine"])  # Compile here.
+
+    def rows():
+        for units in (largest // 5, largest):
+            size = simulate(folder / str(units), units)
+            caller = run([*COMMAND, "mine", folder / str(units), *flags(OPTIONS["mine"])])
+            held, own = (f"{figure:,.0f} MB" for figure in (size / 1e6, caller.megabytes))
+            yield f"{units:,}", held, own, duration(caller.seconds)
+
+    print_table(["units", "in memory", "peak", "time"], rows(), f"{command('mine')}; {FLEET}")
+
+
 if __name__ == "__main__":
-    parts, scale = chosen(__doc__, {"speed": speed, "tasks": tasks, "memory": memory})
+    parts, scale = chosen(__doc__, {job.__name__: job for job in (speed, tasks, memory, pool)})
     print(machine())
     for part in parts:
         with tempfile.TemporaryDirectory() as folder:

@@ -37,7 +37,7 @@ def _search(log, lags, effect):
 
 
 def tigramite_processes(seeds, rows, columns, functions, noises):
-    """For each seed, a log from tigramite's random structural processes, and its links."""
+    """For each seed, a log from tigramite's random stationary processes, and its links."""
     made = []
     for seed in seeds:
         for attempt in range(100):
@@ -53,9 +53,9 @@ def tigramite_processes(seeds, rows, columns, functions, noises):
                 seed=draw,
                 noise_seed=draw,
             )
-            log, diverged = processes.structural_causal_process(model, rows, noise, seed=draw)
-            if not diverged and np.abs(log).max() < 1000:
+            if processes.check_stationarity(model):
                 break
+        log, _ = processes.structural_causal_process(model, rows, noise, seed=draw)
         links = [(i, j, -lag) for j, parents in model.items() for (i, lag), *_ in parents if i != j]
         made.append([log.round(4).tolist(), [list(map(int, link)) for link in links]])
     return 0.0, made
