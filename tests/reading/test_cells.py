@@ -128,3 +128,26 @@ def test_a_point_that_may_mark_thousands_is_noted(read):
 
 def test_the_greatest_float32_is_a_code(read):
     assert read("flow\n1.5\n3.4028235e38\n2.5\n0.5\n").frame["flow"].null_count() == 1
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_whole_hundreds_show_that_a_mark_is_of_thousands(read, mark):
+    rpm = [850, 1204, 990, 2310, 120, 1875]
+    rows = "".join(f"{n:,};{n % 7}\n".replace(",", mark) for n in rpm)
+    assert read("rpm;gear\n" + rows).frame["rpm"].to_list() == rpm
+
+
+def test_volumes_with_a_letter_for_their_scale(read):
+    cells = read("volume,a\n850,1\n2.5K,2\n1.25M,1\n3.1B,5\n40k,2\n").frame["volume"]
+    assert cells.to_list() == [850, 2500, 1_250_000, 3_100_000_000, 40_000]
+    rows = "".join(f"{n}.5{'KM'[n % 2]},{n}K\n" for n in range(1, 13))
+    assert read("volume,heat\n" + rows).frame.row(0) == (1_500_000, "1K")
+
+
+def test_dashes_are_missing_and_a_lone_minus_is_a_category(read):
+    assert read("wind,a\nSE,1\n---,2\n-,4\nSE,1\n").frame["wind"].to_list() == [
+        "SE",
+        None,
+        "-",
+        "SE",
+    ]

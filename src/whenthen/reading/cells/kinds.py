@@ -11,6 +11,7 @@ from whenthen.reading.cells.values import (
     Form,
     convert,
     has_comma_numbers,
+    has_scales,
     has_unit,
     holds_numbers,
     is_number,
@@ -106,7 +107,8 @@ def _type_text(
 ) -> tuple[Form, pl.Series]:
     earlier = hints.earlier.get(cells.name)
     expected = cells.name in hints.numeric or earlier in ("number", "comma number")
-    if expected or (earlier != "category" and (any(map(is_number, sample)) or not sample)):
+    numbered = any(map(is_number, sample)) or has_scales(sample) or not sample
+    if expected or (earlier != "category" and numbered):
         form = _number_form(cells, sample, marks, hints, notes)
         numbers = convert(cells, form, ())
         strays = stray_words(cells, numbers, hints.missing)

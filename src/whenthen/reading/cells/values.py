@@ -28,6 +28,9 @@ _NUMBER = re.compile(
 _OWED = r"^\(([^-].*)\)$|^([^-].*)-$"  # Accountants write -5 as (5) or 5-.
 _UNIT = r"([0-9])\s([^\s0-9]\S{0,9})\s*$"
 _EITHER = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
+_THOUSANDS = re.compile(r"[1-9][0-9]?([.,])[0-9]{3}")
+# Volumes are written 850, 2.5K and 1.2M. With no point, 12B is more likely a label.
+_SCALES = {r"([0-9])[kK]$": "e3", r"([0-9])M$": "e6", r"([.,][0-9]+)B$": "e9"}
 _BLANKS = " \t\r\n\0\xa0\u200b\ufeff"
 
 
@@ -36,6 +39,12 @@ def is_number(cell: str) -> bool:
     if cell.endswith((")", "-")):
         cell = re.sub(_OWED, r"\1\2", cell)
     return len(cell) < 400 and bool(_NUMBER.fullmatch(cell))
+
+
+def has_scales(sample: Iterable[str]) -> bool:
+    """Whether many numbers end in several of K, M and B. One alone may be a unit, as kelvin is."""
+    scaled = {cell for cell in sample if cell.endswith(tuple("kKMB")) and is_number(cell[:-1])}
+    return len(scaled) > 10 and len({cell[-1].upper() for cell in scaled}) > 1
 
 
 def is_missing_word(cell: str) -> bool:
@@ -61,18 +70,27 @@ def sample_of(cells: pl.Series, size: int = 100) -> list[str]:
     return found
 
 
-def mark_shown(sample: Iterable[str]) -> str | None:
-    """The decimal mark that most of these numbers prove; 1,234 and 1.234 prove neither.
+def mark_shown(sample: Collection[str]) -> str | None:
+    """The decimal mark that most of a column's numbers prove; 1,234 and 1.234 prove neither.
+
+    But beside several such as 987, which has no decimals, their mark is that of thousands.
 
     >>> mark_shown(["1.234", "0,5"]), mark_shown(["1,234,567"]), mark_shown(["1,234"])
     (',', '.', None)
     """
     votes = 0
     for cell in sample:
-        last = max(cell.rfind("."), cell.rfind(","))
+        last, cell = max(cell.rfind("."), cell.rfind(",")), cell.rstrip("kKMB")
         if last >= 0 and not _EITHER.fullmatch(cell) and is_number(cell):
             votes += 1 if (cell[last] == ".") == (cell.count(cell[last]) == 1) else -1
-    return None if not votes else "." if votes > 0 else ","
+    if votes:
+        return "." if votes > 0 else ","
+    marks = [found[1] for cell in sample if (found := _THOUSANDS.fullmatch(cell))]
+    wholes = {len(cell) for cell in sample if cell.isdigit()}
+    hundreds = {cell for cell in sample if cell.isdigit() and len(cell) == 3}
+    if len(hundreds) < 3 or max(wholes) > 3 or len(marks) < 3 or len({*marks}) > 1:
+        return None
+    return "." if marks[0] == "," else ","
 
 
 def to_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
@@ -104,6 +122,8 @@ def _dressed_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     cell = pl.first()
     text = cell.str.normalize("NFKC").str.strip_chars(_BLANKS).str.replace(_OWED, "-${1}${2}")
     bare = text.str.replace("^[-\u2212][$€£¥]?", "-").str.replace_all(_SIGNS, "")
+    for ending, power in _SCALES.items():
+        bare = bare.str.replace(ending, "${1}" + power)
     plain = (
         pl.when(cell.str.contains(grouped)).then(cell.str.replace_all(marks, "")).otherwise(cell)
     )

@@ -1,7 +1,8 @@
 """The first lines of separated text, to the layout of all that follow."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from whenthen.options.reading import ReadOptions
@@ -47,8 +48,10 @@ def read_top(
     commas = options.decimal == "," or has_comma_numbers(
         c for row in body if "," in "".join(row) for c in row
     )
-    if separator == ";" and not (commas or options.decimal):
-        notes += _doubtful_point(body)
+    if separator in ";\t" and not (commas or options.decimal) and (cell := _doubtful_point(body)):
+        commas = any(mark_shown(column) == "," for column in zip_longest(*body, fillvalue=""))
+        if separator == ";" and not commas:
+            notes.append(f"The point of {cell} is taken to mark decimals. If not, give --decimal ,")
     padded = not spaced and any(f'{separator} "' in line for line in lines)
     floats = [
         name
@@ -80,8 +83,7 @@ def _spaced_labels(words: list[str], line: str, below: str, width: int) -> list[
     return next((c for c in (words, with_units, phrases) if len(c) == width - 1 > 1), words)
 
 
-def _doubtful_point(rows: Sequence[Row]) -> Iterator[str]:
-    """A note if every number with a point is like 1.234, which may be a European 1234."""
+def _doubtful_point(rows: Sequence[Row]) -> str | None:
+    """A number such as 1.234, which may be a European 1234, if none shows what a point means."""
     pointed = [cell for row in rows[:50] for cell in row[:50] if "." in cell and is_number(cell)]
-    if pointed and mark_shown(pointed) is None:
-        yield f"The point of {pointed[0]} is taken to mark decimals. If not, give --decimal ,"
+    return pointed[0] if pointed and mark_shown(pointed) is None else None
