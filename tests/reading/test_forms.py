@@ -198,6 +198,19 @@ def test_titles_and_footers_of_a_log_with_no_time(read, content):
     assert_values(read(content))
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("θερμοκρασία", "cp1253"), ("sıcaklık ve basınç", "cp1254"), ("温度と湿度", "cp932")],  # noqa: RUF001
+)
+def test_more_code_pages(read, name, encoding):
+    assert read(CLEAN.replace("heat", name).encode(encoding)).columns[0] == name
+
+
+def test_a_spoilt_byte_does_not_change_the_encoding(read):
+    content = CLEAN.replace("heat", "Tür °C").encode().replace(b"20.5,", b"2\xff.5,")
+    assert read(content).frame["Tür °C"].to_list() == [None, *COLUMNS["heat"][1:]]
+
+
 def test_a_last_row_of_data_is_no_footer(read):
     assert len(read("mode,a,b\nmax,1,2\nmin,4,3\nmin,2,7\nmax,3,3\n")) == 4
     assert len(read("a,b\n1,2\n4,3\n2,7\nERR,3\n")) == 4
@@ -306,3 +319,27 @@ def test_json_on_one_line_may_be_longer_than_a_row(read, monkeypatch):
 def test_the_cause_is_named(read, content, cause):
     with pytest.raises(WhenThenError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "columns", "missing"),
+    [
+        ("title_row_wider_than_header.csv", 30, "Made (kWh),Sold (kWh),Bought (kWh),Used (kWh)", 0),
+        ("two_row_names.txt", 30, "Temp Out,Hi Temp,Low Temp,In Temp", 0),
+        ("footer_with_extra_cells.csv", 40, "Chip [C],Fan [RPM],Draw [W]", 0),
+        ("legend_footer_with_digits.csv", 24, "G,T2m,WS10m", 0),
+        ("legend_footer_hides_separator.csv", 12, "G,T2m,WS10m", 0),
+        ("json_wrapped_records.json", 12, "value", 0),
+        ("json_wrapped_one_line.json", 30, "field1,field2", 0),
+        ("jsonl_nan.jsonl", 30, "heat,damp", 1),
+        ("jsonl_comment_first.jsonl", 30, "heat,damp", 0),
+        ("spill_error.xlsx", 700, "a,b", 1),
+        ("word_among_tiny_numbers.xlsx", 700, "a,b", 2),
+        ("far_cell_on_other_sheet.xlsx", 700, "a,b", 0),
+        ("code_page_1251.csv", 200, "насос,давление", 0),
+    ],
+)
+def test_exports_beside_the_public_data(shared, read, name, rows, columns, missing):
+    table = read((shared.parent / "cases" / name).read_bytes())
+    assert (len(table), ",".join(table.columns), table.axis.regular) == (rows, columns, True)
+    assert sum(series.null_count() for series in table.frame) == missing

@@ -22,7 +22,7 @@ from whenthen.reading.formats.rows import Layout, Rows
 from whenthen.reading.formats.top import Top, read_top
 from whenthen.wording import quantity
 
-_FEWEST_LINES, _SAMPLE_BYTES = 40, 2**15
+_FEWEST_LINES, _SAMPLE_BYTES = 40, 2**16
 """Titles are short. So in a wide table, fewer lines than SAMPLE_ROWS reach well into the data."""
 _PATIENCE = 12
 """How many live rows may pass without a header that names a wanted column."""

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from whenthen.errors import WhenThenError
 
 ENCODINGS = (
-    *("utf-8", "utf-8-sig", "cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp874"),
-    *("cp932", "cp949", "gb18030", "big5"),
+    *("utf-8", "utf-8-sig", "cp874", "cp932", "cp949", "gb18030", "big5"),
+    *(f"cp{number}" for number in range(1250, 1258)),
 )
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _WESTERN = "cp1252"
@@ -73,10 +73,13 @@ class Lines(msgspec.Struct):
         telling = (line for line in io.BytesIO(content) if not line.isascii() or b"\0" in line[:4])
         wide = not self.begun and (b"\0" in content[:4] or not content[:2].isascii())
         possible = (*ENCODINGS, *_WIDE) if wide else ENCODINGS
-        guess = chardet.detect(b"".join(islice(telling, 200)), include_encodings=possible)
-        name = guess["encoding"] if guess["confidence"] > _SURE else None
-        if name and (name := codecs.lookup(name).name).startswith("utf"):
-            return name
+        lines = list(islice(telling, 200))
+        # One line proves Unicode, and later noise must not disprove it. A code page takes many.
+        for sample in (lines[: 200 if wide else 1], lines):
+            guess = chardet.detect(b"".join(sample), include_encodings=possible)
+            name = guess["encoding"] if guess["confidence"] > _SURE else None
+            if name and (name := codecs.lookup(name).name).startswith("utf"):
+                return name
         return self.usual or name or (None if self.live and not wide else _WESTERN)
 
     def _decoded(self, content: bytes) -> bytes:
@@ -87,16 +90,16 @@ class Lines(msgspec.Struct):
             return content
         try:
             "".encode(self.encoding)  # Unlike the decoder, this refuses codecs such as zlib.
-            decoder = codecs.getincrementaldecoder(self.encoding)(
-                "replace" if self.live else "strict"
-            )
+            decoder = codecs.getincrementaldecoder(self.encoding)("replace")
             if self.undecoded:
                 decoder.setstate(self.undecoded)
             text = decoder.decode(content)
         except (UnicodeError, LookupError):
+            text = None
+        if text is None or not (self.live or _is_mostly_whole(text, begun=self.begun)):
             raise WhenThenError(
                 f"It is not {self.encoding} text. Name its encoding, as in --encoding cp1252."
-            ) from None
+            )
         self.undecoded = decoder.getstate()
         return text.replace("\ufeff", "").encode()
 
@@ -107,6 +110,14 @@ class Lines(msgspec.Struct):
         self.begun, self.after_return = self.begun or b"\n" in text, text.endswith(b"\r")
         text = text.replace(b"\0", b"") if b"\0" in text else text
         return re.sub(rb"\r\r?\n|\r", b"\n", text) if _has_lone_return(text) else text
+
+
+def _is_mostly_whole(text: str, *, begun: bool) -> bool:
+    """Whether what could not be decoded is a few lines of noise, and not the names."""
+    if "\ufffd" not in text:
+        return True
+    spoilt = ["\ufffd" in line for line in text.split("\n")]
+    return (begun or not spoilt[0]) and sum(spoilt) <= 1 + len(spoilt) // 1000
 
 
 def _codes(text: bytes) -> NDArray[np.uint8]:
