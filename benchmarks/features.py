@@ -46,7 +46,7 @@ def lay_out(folder, log, *, text=True, **options):
     rows = len(frames["fleet"])
     frames["fleet"] = frames["fleet"].with_columns(unit=pl.int_range(rows) * UNITS // rows)
     for name, frame in frames.items():
-        frame.write_ipc(folder / f"{name}.arrow")
+        frame.write_parquet(folder / f"{name}.parquet", compression="lz4")
         if text:
             frame.write_csv(folder / f"{name}.csv", datetime_format="%Y-%m-%dT%H:%M:%S")
 
@@ -135,12 +135,12 @@ def _time_call(folder, feature, threads):
     }[feature.removesuffix(" a fleet")]()
     limit = {"threads": threads} if threads else {}
     job = partial(job, **_options(folder, feature), **limit)
-    stored = _source(folder, feature).with_suffix(".arrow")
+    stored = _source(folder, feature).with_suffix(".parquet")
     if feature == "watch" and not stored.exists():
-        stored = folder / "fleet.arrow"
+        stored = folder / "fleet.parquet"
     if feature == "read" or not stored.exists():
         return timed(partial(job, folder / "log.csv"), warm=not stored.exists(), budget=0.3)[0]
-    data = pl.read_ipc(stored, memory_map=False).rechunk()
+    data = pl.read_parquet(stored)
     # A short run on rows from all over the log, so from every unit, loads the kernels.
     block = len(data) // UNITS
     job(data.filter(pl.int_range(len(data)) % block < WARMING_ROWS // UNITS))
