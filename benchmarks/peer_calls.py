@@ -25,6 +25,7 @@ PACKAGES = {
     "pyfim": ["pyfim==6.28", "numpy"],
     "rusket": ["rusket==0.1.101", "pandas", "pyarrow", "scipy"],
     "tigramite": ["tigramite==5.2.10.1", "joblib"],
+    "lightgbm": ["lightgbm==4.7.0", "pandas"],
 }
 
 

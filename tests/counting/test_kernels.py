@@ -147,4 +147,4 @@ def test_extremes_are_those_of_the_window(rows):
     )
     inside = [values[vector, a:b] for vector, (a, b) in zip(vectors, windows, strict=True)]
     expected = [[np.nanmin(v, initial=np.inf), np.nanmax(v, initial=-np.inf)] for v in inside]
-    assert Extremes(values)(vectors, windows).tolist() == expected
+    assert Extremes(values, Runner())(vectors, windows).tolist() == expected

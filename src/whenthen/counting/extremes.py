@@ -4,27 +4,19 @@ import numpy as np
 
 from whenthen.arrays import Floats, Integers
 from whenthen.counting.bits import word_count
-from whenthen.counting.jit import kernel
+from whenthen.counting.index import THREADED_ROWS
+from whenthen.counting.jit import kernel, part
+from whenthen.tasks import Runner
 
 
 class Extremes:
     """The least and greatest value of any vector of (vectors, rows) in any window of rows."""
 
-    def __init__(self, values: Floats) -> None:
+    def __init__(self, values: Floats, runner: Runner) -> None:
         self.values = values
-        rows = values.shape[1]
-        leaves = word_count(rows)
-        self.tree = tree = np.zeros((len(values), 2 * leaves, 2))
-        for end, (pick, empty) in enumerate([(np.fmin, np.inf), (np.fmax, -np.inf)]):
-            tree[:, leaves:, end] = pick(
-                pick.reduceat(values, np.arange(0, rows, 64), axis=1), empty
-            )
-            high = leaves
-            while high > 1:
-                low = (high + 1) // 2
-                children = tree[:, 2 * low : 2 * high, end]
-                tree[:, low:high, end] = pick(children[:, ::2], children[:, 1::2])
-                high = low
+        self.tree = np.zeros((len(values), 2 * word_count(values.shape[1]), 2))
+        threads = Runner(runner.workers).only_if(values.shape[1] > THREADED_ROWS)
+        list(threads.map(lambda _, at: _grow(values[at], self.tree[at]), None, range(len(values))))
 
     def __call__(self, vectors: Integers, windows: Integers) -> Floats:
         """The extremes (..., 2) of each vector in its window of rows (..., 2)."""
@@ -33,6 +25,27 @@ class Extremes:
         found = np.empty((*vectors.shape, 2))
         _extremes(self.values, self.tree, queries.reshape(-1, 3), found.reshape(-1, 2))
         return found
+
+
+@kernel
+def _grow(values: Floats, tree: Floats) -> None:
+    """Fill a vector's `tree` (2 * words, 2): each word's extremes, and above them each pair's."""
+    leaves = len(tree) >> 1
+    for word in range(leaves):
+        tree[leaves + word, 0], tree[leaves + word, 1] = _widened(
+            np.inf, -np.inf, values[word << 6 : (word + 1) << 6]
+        )
+    for node in range(leaves - 1, 0, -1):
+        tree[node, 0] = min(tree[2 * node, 0], tree[2 * node + 1, 0])
+        tree[node, 1] = max(tree[2 * node, 1], tree[2 * node + 1, 1])
+
+
+@part
+def _widened(least: float, most: float, values: Floats) -> tuple[float, float]:
+    """Extremes that take in some more values. No comparison with NaN holds, so it is passed by."""
+    for value in values:
+        least, most = value if value < least else least, value if value > most else most
+    return least, most
 
 
 @kernel
@@ -58,6 +71,5 @@ def _extremes(values: Floats, tree: Floats, queries: Integers, found: Floats) ->
             leaf = tree[vector, leaves + (min(start, values.shape[1] - 1) >> 6)]
             # A word that the window cuts is read only if it could hold a new extreme.
             if leaf[0] < least or leaf[1] > most:
-                for value in values[vector, start:end]:
-                    least, most = value if value < least else least, value if value > most else most
+                least, most = _widened(least, most, values[vector, start:end])
         found[query, 0], found[query, 1] = least, most

@@ -14,7 +14,8 @@ from whenthen.tasks import Runner, stop_if_cancelled
 SPARE_BYTES = 200 * 2**20
 LEAST_CUTS = 32  # That many bitsets take half the size of their vector.
 WORTH_A_BITSET = 3  # Making a cut's bitset costs about as much as so many scans of the codes.
-RULER_SAMPLE = 512
+RULER_SAMPLE = 512  # Only speed depends on how well the ruler fits.
+THREADED_ROWS = 200_000  # A shorter vector is indexed in less time than a thread takes to start.
 SLICE_WORDS = 20_000_000  # Some hundredths of a second, between looks for Ctrl-C.
 
 
@@ -80,7 +81,7 @@ class RangeIndex:
             np.concatenate(own),
             aligned((starts[-1], lines(words)), np.uint64),
         )
-        threads = Runner(runner.workers).only_if(self.rows > 200_000)
+        threads = Runner(runner.workers).only_if(self.rows > THREADED_ROWS)
         list(threads.map(self._add, vectors, range(count)))
 
     @property

@@ -130,7 +130,7 @@ def _extremes(recount: Recount, alone: Slots, windows: Integers) -> Floats:
     plain = (scope < 0) & ((alone.lag == 0) | recount.axis.regular)
     found = np.empty((len(vector), 2))
     shifted = (windows[plain] + alone.lag[plain, None]).clip(0, size)
-    found[plain] = Extremes(recount.index.padded)(vector[plain], shifted)
+    found[plain] = Extremes(recount.index.padded, recount.runner)(vector[plain], shifted)
     for lag, within in set(zip(alone.lag[~plain].tolist(), scope[~plain].tolist(), strict=True)):
         chosen = ~plain & (alone.lag == lag) & (scope == within)
         partners = recount.axis.partners(lag)
@@ -139,7 +139,7 @@ def _extremes(recount: Recount, alone: Slots, windows: Integers) -> Floats:
             partners[~recount.recurring[within].covers(seconds)] = -1
         needed, place = np.unique(vector[chosen], return_inverse=True)
         moved = np.where(partners >= 0, recount.index.values[needed].take(partners, axis=1), np.nan)
-        found[chosen] = Extremes(moved)(place, windows[chosen])
+        found[chosen] = Extremes(moved, recount.runner)(place, windows[chosen])
     return np.where(found[:, :1] <= found[:, 1:], found, np.nan)
 
 

@@ -21,7 +21,8 @@ UNITS = {
     "month": (MONTH, "1mo"),
     "year": (12 * MONTH, "1y"),
 }
-PARTS, MOST_PARTS, MOST_CELLS = 12, 62, 50_000_000
+PARTS, MOST_PARTS = 12, 62  # A profile fits a screen: at most two months of days.
+MOST_CELLS = 50_000_000  # Rules times parts; their counts take 2 GB.
 
 
 def stability_score(back: Any, now: Any, forward: Any) -> Any:

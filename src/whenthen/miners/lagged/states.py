@@ -20,7 +20,7 @@ from whenthen.table.table import Table, kind_of
 from whenthen.table.vectors import Vectors
 from whenthen.tasks import Runner
 
-MAX_STATES = 20_000
+MAX_STATES = 20_000  # Of one variable. Their pairs alone would pass the work limit.
 
 
 class States(NamedTuple):

@@ -11,10 +11,11 @@ from whenthen.counting.extremes import Extremes
 from whenthen.counting.jit import kernel
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.miners.segments.space import Candidates, SegmentSpace
+from whenthen.tasks import Runner
 
 HEAD, EACH = 4, 4
-PROBE_LENGTHS = (0.05, 0.1, 0.2)
-CLOCK_MARKS = {"day": 96, "week": 168}
+PROBE_LENGTHS = (0.05, 0.1, 0.2)  # As shares of the log: periods shorter than a swarm settles on.
+CLOCK_MARKS = {"day": 96, "week": 168}  # Quarter hours of a day, and hours of a week.
 
 
 class Decoder:
@@ -26,7 +27,7 @@ class Decoder:
 
     def __init__(self, space: SegmentSpace, max_when: int, max_then: int, paper: bool) -> None:
         self.space = space
-        self._extremes = Extremes(space.index.padded) if paper else None
+        self._extremes = Extremes(space.index.padded, Runner()) if paper else None
         families = len(set(space.family.tolist()))
         self.max_when, self.max_then = min(max_when, families - 1), min(max_then, families - 1)
         self.dimension = HEAD + EACH * len(space.features)

@@ -9,11 +9,11 @@ from whenthen.counting.ranges import THEN, WHEN
 from whenthen.miners.segments.genes import CLOCK_MARKS
 from whenthen.miners.segments.space import Candidates, SegmentSpace
 
-ROUNDS = 6
-STRIDES = np.array([1, 2, 3, 5, 8, 12, 18, 26, 40, 60, 1000])
+ROUNDS = 6  # A bound on the work. A climb that no longer gains ends sooner.
+STRIDES = np.array([1, 2, 3, 5, 8, 12, 18, 26, 40, 60, 1000])  # In cuts; the last opens an end.
 EITHER_WAY = np.r_[STRIDES, -STRIDES]
-REACH = 3.0 ** -np.arange(0.25, 9, 0.5)
-NEWCOMERS = 96
+REACH = 3.0 ** -np.arange(0.25, 9, 0.5)  # How far a period's end may move, as shares of the log.
+NEWCOMERS = 96  # The most conditions tried as an addition, so that wide tables cost no more.
 
 Score = Callable[[Candidates], Floats]
 Move = tuple[Integers, Candidates]

@@ -16,10 +16,10 @@ from whenthen.options.papers import SegmentOptions
 from whenthen.rules import measures
 from whenthen.tasks import Runner
 
-RESTARTS = 8
-STARTS = 24
-PROBES, PROBE_ROUNDS = 1000, 3
-DEFAULT_CONFIDENCE = 0.6
+RESTARTS = 8  # One swarm settles on one relation, so several share the evaluations.
+STARTS = 24  # How many of a swarm's rules are refined.
+PROBES, PROBE_ROUNDS = 1000, 3  # Random narrow rules, tried beside each local swarm.
+DEFAULT_CONFIDENCE = 0.6  # THEN should follow more often than not.
 
 
 class SegmentSearch(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 
 from whenthen.arrays import Integers
 
-SAMPLE_ROWS = 250_000
-SHORTEST_BLOCK, FEWEST_BLOCKS = 64, 200
+SAMPLE_ROWS = 250_000  # The rarest rule allowed, at 0.5%, still has over a thousand rows.
+SHORTEST_BLOCK, FEWEST_BLOCKS = 64, 200  # With 200 blocks, a period's ends are within 0.5%.
 
 
 def sampled_rows(rows: int, lag: int) -> Integers | None:
