@@ -1,7 +1,6 @@
 """Replaying a log gives the counts of `check`, however it is cut into batches."""
 
-import json
-from collections import Counter
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -9,11 +8,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from watching import assert_as_check, every, log, piped, replayed
 
 import whenthen
 from whenthen import Condition, RuleSet, Watcher, datasets
-from whenthen.live import stream
-from whenthen.live.sources import Block
 
 RULES = [
     "a >= 5 => b < 4",
@@ -24,67 +22,47 @@ RULES = [
     "a < 6 => b > 6 starts within 3 after 1",
     "b < 7 => a >= 2 after 70",
 ]
+OVER_TIME = [
+    "a mean over 30min > 4 and b spread over 5 < 3 => b total over 3 > 12 after 2",
+    "a least over 20min < 2 and a greatest over 1h > 8 => b > 3 after 1",
+    "a mean over 15min percent from its median over 7h < -4 => a minus b > 0 after 3",
+    "a > 1 for 20min and mode != on => b > 2 for 2 after 2",
+    "a > 7 within the last 25min and b < 5 as of 80 ago => mode != off after 1",
+    "a > 4 starts => b > 4 starts after 2",
+    "a > 2 for 3 starts as of 10min ago => b > 7 within the last 3 after 3",
+    "a > 3 => b > 7 after 2..6",
+    "a > 3 => b > 7 and mode = on after 0..15min",
+    "a > 3 => b > 6 starts after 15min..30min",
+    "a > 3 => b mean over 3 > 5 starts after 1..75",
+]
 TIMED = ["a > 2 => b > 2 after 2 every day 23:00 to 01:30", "hour of day < 2 => b > 4 after 1"]
+EVERY_KIND = RULES + OVER_TIME + TIMED
 
 
-def log(times, seed=0):
-    random, rows = np.random.default_rng(seed), len(times)
-
-    def holed(values):
-        return pl.Series(values).set(pl.Series(random.random(rows) < 0.1), None)
-
-    cells = {name: holed(random.integers(0, 10, rows).astype(float)) for name in "ab"}
-    return pl.DataFrame({"time": times, **cells, "mode": holed(random.choice(["on", "off"], rows))})
-
-
-def every(seconds, rows, start=datetime(2026, 3, 2, 22)):
-    return [start + timedelta(seconds=seconds * at) for at in range(rows)]
-
-
-def replayed(rules, frame, size, **options):
-    watcher = Watcher(rules, **options)
-    events = [e for batch in frame.iter_slices(size) for e in watcher.feed(batch)]
-    return watcher, events + watcher.close()
-
-
-def piped(rules, content, size, **options):
-    watcher = Watcher(rules, **options)
-    blocks = [Block(content[at : at + size]) for at in range(0, len(content), size)]
-    lines = b"".join(stream.events(watcher, iter([*blocks, Block(b"", last=True)])))
-    return watcher, [json.loads(line) for line in lines.splitlines()]
-
-
-def assert_as_check(watcher, events, checked):
-    assert [rule.counts for rule in watcher.record()] == [rule.counts for rule in checked]
-    seen = Counter((event["rule"], event["event"]) for event in events)
-    for at, rule in enumerate(checked):
-        assert seen[at, "held"] == rule.counts.both
-        assert seen[at, "held"] + seen[at, "failed"] == rule.counts.when
-        assert seen[at, "fired"] == rule.counts.when + seen[at, "unknown"]
-
-
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     gaps=st.lists(
-        st.sampled_from([300] * 6 + [1, 150, 290, 310, 449, 450, 600, 3000]), max_size=250
+        st.sampled_from([300] * 6 + [1, 150, 290, 310, 449, 450, 600, 3000, 9000]),
+        min_size=150,
+        max_size=400,
     ),
-    size=st.sampled_from([3, 17, 64, 1000]),
+    size=st.sampled_from([5, 17, 64, 1000]),
     seed=st.integers(0, 99),
 )
 def test_gaps_and_missing_cells_count_as_in_check(gaps, size, seed):
     seconds = np.cumsum([0, 300, 300, *gaps]).tolist()
     frame = log([datetime(2026, 3, 2, 22) + timedelta(seconds=s) for s in seconds], seed)
     frame[0, "a"], frame[0, "b"] = 1, 1
-    checked = whenthen.check(RULES + TIMED, frame)
-    watcher, events = replayed(RULES + TIMED, frame, size, step=f"{checked.step_seconds}s")
+    checked = whenthen.check(EVERY_KIND, frame)
+    watcher, events = replayed(EVERY_KIND, frame, size, step=f"{checked.step_seconds}s")
     assert_as_check(watcher, events, checked)
     assert [r.episodes for r in watcher.record()] == [r.episodes for r in checked]
-    assert Watcher(RULES + TIMED).close(frame) == events
+    assert Watcher(EVERY_KIND).close(frame) == events
 
 
 def test_a_row_at_a_time_gives_the_same_events():
     frame = log(every(300, 330)).filter(pl.int_range(pl.len()) % 11 != 1)
-    rules = RuleSet.of(RULES + TIMED, step_seconds=300)
+    rules = RuleSet.of(EVERY_KIND, step_seconds=300)
     watcher = Watcher(rules)
     events = [e for row in frame.iter_rows(named=True) for e in watcher.feed(row)] + watcher.close()
     assert_as_check(watcher, events, whenthen.check(rules, frame))
@@ -211,3 +189,125 @@ def test_a_step_that_the_first_rows_got_wrong_is_owned_up_to():
     watcher, events = replayed(RULES[:3], frame, 1, step="5min")
     assert_as_check(watcher, events, whenthen.check(RULES[:3], frame))
     assert not watcher.notes
+
+
+def events_log(units, rows=150, seed=0):
+    """Simulated errors, each of the kind E1 followed by a failure some hours later."""
+    random = np.random.default_rng(seed)
+    hours, kinds = random.integers(0, 2000, rows), random.choice(["E1", "E2", "E3"], rows)
+    unit, led = random.choice(units, rows), kinds == "E1"
+    frame = {
+        "time": [datetime(2026, 1, 1) + timedelta(hours=int(h)) for h in [*hours, *hours[led] + 5]],
+        "machine": [*unit, *unit[led]],
+        "event": [*kinds, *["failure"] * led.sum()],
+    }
+    return pl.DataFrame(frame).sort("time", maintain_order=True)
+
+
+@pytest.mark.parametrize("size", [1, 11, 1000])
+@pytest.mark.parametrize("saved", [True, False])
+def test_an_event_log_is_laid_on_its_step(size, saved):
+    frame = events_log(["m1"], 60 if size == 1 else 300).drop("machine")
+    rules = [
+        "event has E1 => event has failure after 1h..6h",
+        "event has E2 within the last 1d => event has E3 after 2h",
+    ]
+    options = {} if saved else {"resample": "1h"}
+    checked = whenthen.check(rules, frame, **options)
+    assert checked[0].confidence == 1
+    if saved:
+        preparation = whenthen.read(frame).preparation
+        rules = replace(checked, settings={"preparation": preparation})
+    assert_as_check(*replayed(rules, frame, size, **options), checked)
+
+
+@pytest.mark.parametrize("size", [1, 10_000])
+@pytest.mark.parametrize(
+    ("mark", "then"), [("HIGH", "alarm = HIGH"), ("HIGH", "alarm has HIGH"), (1, "alarm = 1")]
+)
+def test_a_blank_alarm_cell_says_that_nothing_happened(mark, then, size):
+    frame = log(every(60, 120)).with_columns(
+        alarm=pl.when(pl.col("a").shift(2) > 8).then(pl.lit(mark))
+    )
+    rules = [f"a > 6 => {then} after 2min", f"{then} => b > 3 after 1min..3min"]
+    checked = whenthen.check(rules, frame)
+    assert 0 < checked[0].confidence < 1
+    assert_as_check(*replayed(rules, frame, size), checked)
+    assert_as_check(*piped(rules, frame.write_csv(), 30 * size), checked)
+
+
+@pytest.mark.parametrize("size", [3, 10_000])
+@pytest.mark.parametrize("apart", [0, 2])
+def test_two_devices_rows_make_one(apart, size):
+    wide = log(every(60, 300)).drop("mode").fill_null(3)
+    late = wide.select(pl.col("time") + timedelta(seconds=apart), "b")
+    frame = pl.concat([wide.drop("b"), late], how="diagonal").sort("time", maintain_order=True)
+    rules = whenthen.mine_lagged(frame, lag=1, min_confidence=0.2)
+    assert rules[0].counts.pairs == 299
+    assert_as_check(*replayed(rules, frame, size), rules)
+
+
+def test_a_long_log_keeps_its_outage_as_a_gap():
+    times = every(60, 400) + every(60, 400, datetime(2026, 4, 2))
+    long = log(times).drop("mode").fill_null(3).unpivot(index="time", variable_name="sensor")
+    jitter = np.random.default_rng(0).integers(0, 20_000, len(long))
+    long = long.with_columns(pl.col("time") + pl.duration(milliseconds=jitter)).sort("time")
+    rules = whenthen.mine_lagged(long, lag=1, min_confidence=0.2)
+    assert rules[0].counts.pairs < 810
+    assert_as_check(*replayed(rules, long, 23), rules)
+
+
+@pytest.mark.parametrize("size", [13, 10_000])
+def test_a_fleets_units_are_counted_apart(size):
+    units = [log(every(300, 90), seed).with_columns(site=pl.lit(f"s{seed}")) for seed in range(3)]
+    frame = pl.concat(units).sort("time", maintain_order=True)
+    watcher, events = replayed(RULES, frame, size, by="site")
+    assert_as_check(watcher, events, whenthen.check(RULES, frame, by="site"))
+    assert watcher.units == ["s0", "s1", "s2"]
+    alone, its_own = replayed(RULES, units[1].drop("site"), size)
+    assert [e for e in events if e["unit"] == "s1"] == [e | {"unit": "s1"} for e in its_own]
+    assert watcher.record("s1") == alone.record()
+
+
+def test_a_fleet_of_event_logs():
+    frame, rule = events_log(["m1", "m2", "m3"]), "event has E1 => event has failure after 1h..6h"
+    checked = whenthen.check(rule, frame, by="machine", resample="1h")
+    assert_as_check(*replayed(rule, frame, 20, by="machine", resample="1h"), checked)
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000])
+@pytest.mark.parametrize(
+    ("wrong", "minutes"),
+    [([7], 1440), ([0], 525_600), ([0], 200.5), ([30], 75.5), ([7, 40, 60], 1440)],
+    ids=["a day", "first", "first by hours", "an hour", "several"],
+)
+def test_a_row_stamped_ahead_costs_no_other_row(wrong, minutes, size):
+    times = every(60, 100)
+    for at in wrong:
+        times[at] += timedelta(minutes=minutes)
+    frame = log(times).fill_null(5).with_columns(a=pl.lit(9))
+    right = frame.filter(~pl.int_range(pl.len()).is_in(wrong))
+    rules = ["a > 5 => b > 4 after 3min", "a mean over 5min > 5 => b > 4 after 1min..4min"]
+    watcher, events = replayed(rules, frame, size)
+    assert_as_check(watcher, events, whenthen.check(rules, right))
+    assert sum(e["event"] == "fired" and e["rule"] == 0 for e in events) == 100
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000])
+@pytest.mark.parametrize(
+    ("wrong", "days"), [(range(20, 23), 1), (range(20, 50), 400), (range(30), 2)]
+)
+def test_a_clock_that_is_set_right_again_is_followed(wrong, days, size):
+    times = [t + timedelta(days * (at in wrong)) for at, t in enumerate(every(60, 100))]
+    watcher, events = replayed("a > 5 => b > 4 after 2min", log(times).with_columns(a=9), size)
+    fired = [event["time"] for event in events if event["event"] == "fired"]
+    assert fired == [time.isoformat() for time in times]
+    assert (len(events), watcher.skipped) == (200, 0)
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+def test_rows_that_are_sent_again_fire_only_once(size):
+    frame = log(every(60, 60)).filter(pl.int_range(pl.len()) % 9 != 4)
+    watcher, events = replayed(RULES, pl.concat([frame[:40], frame]), size)
+    assert_as_check(watcher, events, whenthen.check(RULES, frame))
+    assert watcher.skipped == 40

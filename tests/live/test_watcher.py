@@ -1,19 +1,17 @@
 """What a watcher says, and when."""
 
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from watching import kinds, row
 
 from whenthen import RuleSet, Watcher, WhenThenError, check, datasets
 
 RULE = RuleSet.of("a > 5 => b > 5 after 2", step_seconds=60)
-
-
-def row(minute, a=0, b=0):
-    return {"time": datetime(2026, 1, 1) + timedelta(minutes=minute), "a": a, "b": b}
 
 
 def brief(events):
@@ -23,7 +21,14 @@ def brief(events):
 def test_an_outcome_waits_until_no_nearer_row_can_come():
     watcher = Watcher(RULE)
     assert watcher.feed(row(0, a=9)) == [
-        {"event": "fired", "rule": 0, "time": "2026-01-01T00:00:00", "due": "2026-01-01T00:02:00"}
+        {
+            "event": "fired",
+            "rule": 0,
+            "time": "2026-01-01T00:00:00",
+            "due": "2026-01-01T00:02:00",
+            "name": "a > 5 => b > 5 after 2min",
+            "readings": {"a": 9},
+        }
     ]
     assert watcher.feed([row(1), row(1.8, b=9)]) == []
     assert brief(watcher.feed(row(2.1))) == [("failed", "00:00")]
@@ -73,7 +78,8 @@ def test_a_period_does_not_bind_but_a_recurring_one_does():
 
 def test_without_a_time_rows_are_numbered_from_one():
     watcher = Watcher("Items has d => Items has c after 3")
-    assert watcher.feed({"Items": "a, d"}) == [{"event": "fired", "rule": 0, "time": 1, "due": 4}]
+    (event,) = watcher.feed({"Items": "a, d"})
+    assert (event["time"], event["due"], event["readings"]) == (1, 4, {"Items": ["a", "d"]})
     events = Watcher("Items has d => Items has c after 3").close(datasets.basket_example())
     assert [event["event"] for event in events].count("held") == 3
 
@@ -137,7 +143,7 @@ def test_the_tail_is_as_long_as_the_lag_and_look_back():
     watcher = Watcher("a change over 200 > 5 => b > 5 after 300")
     for part in drifting([0.9] * 10).iter_slices(2000):
         watcher.feed(part)
-        assert len(watcher._tail) <= 510
+        assert len(watcher._tracks[None].memory.tail) <= 540
 
 
 def test_pandas_rows_and_frames():
@@ -161,6 +167,8 @@ def test_a_key_may_be_absent_from_some_rows():
         ("a > 1 => b > 1 after 1h", pl.DataFrame({"a": [1] * 5, "b": 1}), {}, "need a time column"),
         (RULE, "1,2,3", {}, "Give a row as a dict"),
         (RULE, row(0), {"outliers": True}, "Mine with --outliers"),
+        (RULE, pl.DataFrame([row(0)]), {"by": "site"}, "no column 'site'"),
+        (RULE, row(0), {"events": "failures.csv"}, "takes no --events"),
         (RULE, row(0), {"step": 3}, "--step must be a duration"),
         (RULE, row(0), {"timezone": "Mars"}, "no time zone"),
     ],
@@ -168,3 +176,37 @@ def test_a_key_may_be_absent_from_some_rows():
 def test_bad_input_names_its_cause(rules, rows, options, message):
     with pytest.raises(WhenThenError, match=message):
         Watcher(rules, **options).feed(rows)
+
+
+def test_an_event_carries_its_rules_name_and_the_readings_that_made_it_fire():
+    text = "a mean over 2 > 3 and a < 9 and b > 5 as of 2 ago and "
+    text += "b < 1 within the last 2 => b > 0 after 1"
+    rules = RuleSet.of(text)
+    watcher = Watcher(replace(rules, frame=rules.frame.with_columns(name=pl.lit("Damp"))))
+    fired, held = watcher.feed([row(0, 0, 7), row(1, 4, 0.5), row(2, 5, 3), row(3, 0, 3)])
+    assert held == fired | {"event": "held"}
+    assert fired["name"] == "Damp"
+    assert fired["readings"] == {
+        "a mean over 2 steps": 4.5,
+        "a": 5,
+        "b as of 2 steps ago": 7,
+        "b within the last 2 steps": 0.5,
+    }
+
+
+@pytest.mark.parametrize("then", ["b > 5 starts", "event has event"])
+@pytest.mark.parametrize("rows", [list, pl.DataFrame])
+def test_an_alarm_runs_without_its_events_column(then, rows):
+    rules = RuleSet.of(f"a > 5 => {then} after 1..2", step_seconds=60)
+    watcher = Watcher(replace(rules, settings={"miner": "warn", "quiet": "2min"}))
+    cells = [{"time": row(at)["time"], "a": 9} for at in range(5)]
+    events = watcher.feed(rows(cells[:3])) + watcher.close(rows(cells[3:]))
+    assert sorted(kinds(events)) == ["fired"] * 5 + ["unknown"] * 5
+    assert "outcomes are unknown" in watcher.notes[0]
+
+
+def test_a_key_that_is_renamed_is_missed():
+    watcher = Watcher(RULE)
+    for minute in range(30):
+        watcher.feed(row(minute) if minute < 5 else {"time": row(minute)["time"], "A": 9, "b": 0})
+    assert [note.partition(".")[0] for note in watcher.notes] == ["The feed no longer has a"]

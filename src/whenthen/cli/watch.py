@@ -1,7 +1,11 @@
 """The command that applies rules to a stream."""
 
+import os
 import select
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -10,12 +14,15 @@ import whenthen
 from whenthen.cli import streams
 from whenthen.cli.flags import RuleFile, RuleTexts, chosen_rules, given, with_flags
 from whenthen.errors import WhenThenError
-from whenthen.options.watch import WatchOptions
+from whenthen.options.watch import NOTIFY_VARIABLE, WatchOptions
 
 SUMMED_UP = 20
 
 Source = Annotated[
-    str, typer.Argument(metavar="[FILE]", help="A growing log; by default, standard input.")
+    str,
+    typer.Argument(
+        metavar="[FILE]", help="A growing log, or mqtt://host/topic; by default, standard input."
+    ),
 ]
 Follow = Annotated[
     bool, typer.Option("--follow/--no-follow", help="Wait for more rows at the end of FILE.")
@@ -33,21 +40,48 @@ def watch(
     **options: Any,
 ) -> None:
     """Read rows as they arrive, and print a JSON line when a rule fires and when it is settled."""
-    from whenthen.live import stream
+    options = given(options)
+    if (urls := os.environ.get(NOTIFY_VARIABLE, "").split()) and "notify" not in options:
+        options["notify"] = urls
+    with _stopped_by_signals() as received:
+        from whenthen.live import stream
 
-    watcher = whenthen.Watcher(chosen_rules(rules, rule), **given(options))
-    if file == "-" and not sys.stdin:
-        raise WhenThenError("Standard input is closed. Pipe a log in, or name its file.")
-    if file == "-" and sys.stdin.isatty():
-        streams.note("Reading rows from the keyboard. Pipe a log in, or name its file.")
-    try:
-        for lines in stream.watch(watcher, file, follow=follow, abandoned=_reader_has_gone):
-            streams.write([lines])
-    except KeyboardInterrupt:
-        streams.note(_summary(watcher))
-        raise
+        watcher = whenthen.Watcher(chosen_rules(rules, rule), **options)
+        if file == "-" and not sys.stdin:
+            raise WhenThenError("Standard input is closed. Pipe a log in, or name its file.")
+        if file == "-" and sys.stdin.isatty():
+            streams.note("Reading rows from the keyboard. Pipe a log in, or name its file.")
+        stream.watch(
+            watcher,
+            file,
+            streams.write,
+            follow=follow,
+            stopping=lambda: bool(received) or _reader_has_gone(),
+        )
     if not _reader_has_gone():
         streams.note(_summary(watcher))
+    if signal.SIGINT in received:
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def _stopped_by_signals() -> Iterator[list[int]]:
+    """Ctrl-C and SIGTERM are only noted, so that a batch is never left half done. A second one
+    ends the watch at once."""
+    received: list[int] = []
+    numbers = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+
+    def note(number: int, _: object) -> None:
+        if received:
+            os._exit(128 + number)
+        received.append(number)
+
+    before = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _reader_has_gone() -> bool:
@@ -55,16 +89,18 @@ def _reader_has_gone() -> bool:
     if not hasattr(select, "poll"):
         return False
     poll = select.poll()
-    poll.register(sys.stdout.fileno(), select.POLLERR)
-    return any(events & select.POLLERR for _, events in poll.poll(0))
+    poll.register(sys.stdout.fileno(), select.POLLOUT)  # macOS reports nothing unless asked.
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))
 
 
 def _summary(watcher: "whenthen.Watcher") -> str:
-    record = watcher.record()
-    lines = [f"Rows watched: {watcher.rows:,}. Skipped: {watcher.skipped:,}."]
-    for at, rule in enumerate(record[:SUMMED_UP]):
+    units = f" Units: {len(watcher.units):,}." if watcher.units else ""
+    lines = [f"Rows watched: {watcher.rows:,}. Skipped: {watcher.skipped:,}.{units}"]
+    for at, rule in enumerate(watcher.record()[:SUMMED_UP]):
         if rule.counts and rule.counts.when:
             figures = f"held {rule.counts.both:,} of {rule.counts.when:,} times"
-            stopped = "" if rule.holding else ", and has stopped holding"
+            stopped = (
+                "" if rule.holding else ", and has stopped holding" + " in a unit" * bool(units)
+            )
             lines.append(f"Rule {at} {figures} ({rule.confidence:.0%}){stopped}.")
     return "\n".join(lines)

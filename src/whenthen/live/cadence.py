@@ -1,7 +1,9 @@
 """The stream's step and kind of axis, learned from its first rows."""
 
 from dataclasses import replace
+from typing import Literal
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -10,34 +12,37 @@ from whenthen.rules.durations import DAY, MONTH, SECOND
 from whenthen.table.axis import LATEST, TimeAxis
 from whenthen.table.order import Timed
 
-SAMPLE_ROWS = 200_000
+SAMPLE_ROWS = 1000
+"""The median of so many gaps is within a twentieth of their spread."""
 SIGMAS = 3
+_NONE = np.empty(0, np.int64)
 
 
-class Cadence:
-    """`kind` and `step` are those of a `TimeAxis` over the rows so far, up to `SAMPLE_ROWS`.
+class Cadence(msgspec.Struct):
+    """`kind` and `step` are those of a `TimeAxis` over the rows so far, until there are enough.
 
     An `expected` step, in seconds, stands until the gaps speak against it, so that an outage
     among the first rows misleads nothing. If `fixed`, it always stands.
     """
 
-    def __init__(self, expected: float | None, *, fixed: bool) -> None:
-        self._expected, self._fixed = expected, fixed
-        self._walls, self._times = np.empty(0, np.int64), np.empty(0, np.int64)
-        self._judged = 0
-        self.known = expected is not None
-        self.model = self._of_seconds(expected or 1)
+    expected: float | None
+    fixed: bool
+    known: bool
+    sample: Integers | None  # (2, rows): local and true times. None once the step is settled.
+    kind: Literal["rows", "clock", "trading", "months"] = "clock"
+    step: int = SECOND
 
-    def suppose(self, seconds: float) -> None:
-        """Go by this step until the second row shows one."""
-        self.known, self.model = True, self._of_seconds(seconds)
+    @classmethod
+    def of(cls, expected: float | None, likely: float | None, *, fixed: bool) -> "Cadence":
+        """A `likely` step serves only until the second row shows one."""
+        cadence = cls(expected, fixed, bool(expected or likely), np.empty((2, 0), np.int64))
+        cadence._go_by(expected or likely or 1)
+        return cadence
 
-    @staticmethod
-    def _of_seconds(seconds: float) -> TimeAxis:
-        none = np.empty(0, np.int64)
-        if seconds % MONTH == 0:
-            return TimeAxis("months", none, int(seconds // MONTH), wall=none)
-        return TimeAxis("clock", none, max(1, round(seconds * SECOND)), wall=none)
+    @property
+    def model(self) -> TimeAxis:
+        """An axis of this kind and step, with no rows."""
+        return TimeAxis(self.kind, _NONE, self.step, wall=_NONE)
 
     @property
     def gap(self) -> int | None:
@@ -46,42 +51,39 @@ class Cadence:
 
     def learn(self, timed: Timed, *, whole: bool) -> None:
         """Take in more rows. If they end the stream and began it too, nothing is in doubt."""
-        if len(self._times) >= SAMPLE_ROWS:
+        if self.sample is None:
             return
-        self._walls = np.append(self._walls, timed.wall)
-        self._times = np.append(self._times, timed.elapsed)
-        rows = len(self._times)
-        if rows < 2 or (64 < rows < 1.1 * self._judged and rows < SAMPLE_ROWS):
+        walls, times = sample = np.hstack([self.sample, [timed.wall, timed.elapsed]])
+        self.sample = sample if len(times) < SAMPLE_ROWS else None
+        if len(times) < 2:
             return
-        self._judged, self.known = rows, True
-        seen = TimeAxis.of_times("", self._walls, None, self._times)
-        alike = seen.step_seconds == self._expected
-        trusted = self._fixed or not (whole or self._contradicted(seen))
-        if self._expected is None or alike or not trusted:
-            self.model = seen.take(slice(0))
+        self.known, seen = True, TimeAxis.of_times("", walls, None, times)
+        trusted = self.fixed or not (whole or self._contradicted(seen, times))
+        if self.expected is None or seen.step_seconds == self.expected or not trusted:
+            self.kind, self.step = seen.kind, seen.step
         else:
-            self.model = self._of_seconds(self._expected)
+            self._go_by(self.expected)
 
-    def _contradicted(self, seen: TimeAxis) -> bool:
+    def rewind(self, to: int) -> None:
+        """Forget the rows after a time."""
+        if self.sample is not None:
+            self.sample = self.sample[:, self.sample[1] <= to]
+
+    def _go_by(self, seconds: float) -> None:
+        if seconds % MONTH == 0:
+            self.kind, self.step = "months", int(seconds // MONTH)
+        else:
+            self.kind, self.step = "clock", max(1, round(seconds * SECOND))
+
+    def _contradicted(self, seen: TimeAxis, times: Integers) -> bool:
         """A sign test: could the expected step be the median of gaps like these?"""
-        if self._expected is None or seen.kind != "clock":
+        if self.expected is None or seen.kind != "clock":
             return True
-        gaps, expected = np.diff(self._times), round(self._expected * SECOND)
+        gaps, expected = np.diff(times), round(self.expected * SECOND)
         most = max((gaps < expected).sum(), (gaps > expected).sum())
         # An outage can only lengthen a gap, so a few short ones are proof enough.
         finer = len(gaps) > 2 and 4 * seen.step < 3 * expected
         return bool(finer or 2 * most - len(gaps) > SIGMAS * np.sqrt(len(gaps)))
-
-    def axis(self, timed: Timed, numbers: Integers) -> TimeAxis:
-        """The axis of some rows, whose `numbers` count from the stream's first."""
-        ticks = {"clock": timed.elapsed, "months": _months(timed.wall)}.get(
-            self.model.kind, numbers
-        )
-        return replace(self.model, ticks=ticks, wall=timed.wall, offsets=timed.offsets)
-
-
-def _months(wall: Integers) -> Integers:
-    return wall.astype("M8[us]").astype("M8[M]").astype(np.int64)
 
 
 def due(axis: TimeAxis, lag: int) -> TimeAxis:

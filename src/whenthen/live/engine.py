@@ -1,180 +1,160 @@
 """Rules applied to the tail of a stream: what fired, what came of it, and the counts so far."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from whenthen.arrays import Flags, Integers
-from whenthen.live.events import FIRED, RESUMED, STOPPED, UNKNOWN, Events, Part
+from whenthen.counting.rows import outcomes, when_rows
+from whenthen.judge.events import begins_run
+from whenthen.live.events import FIRED, RESUMED, STOPPED, UNKNOWN, Part
 from whenthen.live.health import Health
+from whenthen.live.plan import Group, Paced, Plan
 from whenthen.live.tail import View
-from whenthen.rules import layout
-from whenthen.rules.rule import Counts
-from whenthen.rules.ruleset import RuleSet
-from whenthen.rules.text import parse_recurring
-from whenthen.table.axis import TimeAxis
+from whenthen.rules.rule import Counts, Rule
 from whenthen.table.vectors import Vectors
 
 
-class Truth(NamedTuple):
-    """Each condition at each row of a view. The last of each is one that always holds."""
+class Findings(NamedTuple):
+    """What new rows bring: events, the firings that begin an alarm, and turns of health."""
 
-    holds: Flags  # (conditions + 1, rows)
-    present: Flags  # (conditions + 1, rows)
-    scopes: Flags  # (recurring periods + 1, rows)
-    follows: Flags  # (rows,) Whether a row comes one step after the one before.
+    events: list[Part]
+    alarms: list[Part]
+    turns: list[Part]
+
+
+class Marks(NamedTuple):
+    """Flags of shape (rules, rows) for the rows of a view from `first` on."""
+
+    first: int
+    when: Flags
+    alerts: Flags  # The firings that are told: with --episodes, not those that repeat one.
+
+    def at(self, span: slice) -> tuple[Flags, Flags]:
+        """Both, for a span of the view's rows."""
+        rows = slice(span.start - self.first, span.stop - self.first)
+        return self.when[:, rows], self.alerts[:, rows]
+
+
+class Ledger(msgspec.Struct):
+    """One unit's record of each rule, kept between batches."""
+
+    open: Integers  # The number of the first row whose outcome is not known.
+    counts: Integers  # (rules, 6): the five counts, then episodes.
+    health: list[Health]
+    pauses: dict[int, int] = {}  # For each alarm, the ticks from its last row to the latest.
+
+    @classmethod
+    def of(cls, rules: Sequence[Rule]) -> "Ledger":
+        """A ledger with nothing counted."""
+        health = [
+            Health.of(Counts(**rule.recent) if rule.recent else rule.counts) for rule in rules
+        ]
+        return cls(np.zeros(len(rules), np.int64), np.zeros((len(rules), 6), np.int64), health)
 
 
 class Engine:
-    """The state of a watch between batches. Conditions are tested as `check` tests them."""
+    """One view's work on a ledger. WHEN and outcomes are those of `check`, row by row."""
 
-    def __init__(self, rules: RuleSet, *, episodes: bool, status: bool) -> None:
-        self._conditions = rules.conditions
-        self.turns: list[tuple[int, int, bool]] = []  # The latest view's: row, rule, stopped.
-        self._episodes, self._status = episodes, status
-        self._when, self._then = (layout.padded(rules.frame[side]) for side in layout.SIDES)
-        texts = rules.frame["recurring"].to_list()
-        place = {text: at for at, text in enumerate(dict.fromkeys(filter(None, texts)))}
-        self._recurring = list(map(parse_recurring, place))
-        self._scope = np.array([place.get(text, -1) for text in texts], dtype=np.int64)
-        self._open = np.zeros(len(rules), np.int64)  # The first row whose outcome is not known.
-        self.counts = np.zeros((len(rules), 6), np.int64)  # With episodes last.
-        records = [
-            rules.frame[name].to_list() for name in ("recent", "counts") if name in rules.frame
-        ]
-        latest = (next(filter(None, some), None) for some in zip(*records, strict=True))
-        self.health = [Health.of(counts and Counts(**counts)) for counts in latest]
+    def __init__(self, plan: Plan, paced: Paced, ledger: Ledger, view: View) -> None:
+        self._options, self._paced, self._ledger, self._view = plan.options, paced, ledger, view
+        self.vectors, self._axis = Vectors(view.table), view.table.axis
+        self._follows = self._axis.follows
+        self._on: dict[int, Flags] = {}  # For each rule, the new rows at which its alarm is on.
+        self._turns: list[Part] = []
 
-    def advance(self, view: View, lags: Integers, *, last: bool) -> Events | None:
-        """The events that a view's new rows bring. If they are the `last`, all is settled."""
-        axis, vectors = view.table.axis, Vectors(view.table)
-        truth, self.turns = self._truth(vectors, axis), []
-        outcomes: list[Part] = []
+    def advance(self, *, last: bool) -> Findings:
+        """Tell of the new rows, and settle the ripe ones. If they are the `last`, all are."""
+        view, axis, ledger = self._view, self._axis, self._ledger
+        earlier: list[Part] = []
         firings: list[Part] = []
         at_once: list[Part] = []
-        for lag in np.unique(lags).tolist():
-            chosen = np.flatnonzero(lags == lag)
-            ripe = np.searchsorted(axis.ticks, view.horizon - lag * axis.step, side="right")
+        for group in self._paced.groups:
+            lag, members = group.lag, group.members
+            ripe = int(np.searchsorted(axis.ticks, view.horizon - lag * axis.step, side="right"))
             ripe = len(axis) if last or not lag else ripe if view.paced else 0
-            begin = np.searchsorted(view.numbers, self._open[chosen])
-            low = max(0, min(int(begin.min()), view.first) - 1)
-            when = _all(truth.holds[:, low:], self._when[chosen])
-            when &= truth.scopes[self._scope[chosen], low:]
-            starts = when.copy()
-            starts[:, 1:] &= ~(when[:, :-1] & truth.follows[low + 1 :])
-            alerts = self._alerts(when, chosen, lag, vectors, low, truth.follows)
-            rules, rows = _cells(alerts[:, view.first - low :])
-            rows += view.first
-            firings.append(Part(lag, np.full(len(rows), FIRED, np.int8), chosen[rules], rows, rows))
+            begin = np.searchsorted(view.numbers, ledger.open[members])
+            marks = self._marks(members, max(0, min(int(begin.min()), view.first) - 1))
+            alerts, rows = (
+                marks.at(slice(view.first, len(axis)))[1],
+                np.arange(view.first, len(axis)),
+            )
+            firings.append(Part(members, np.int8(FIRED) * alerts, rows, rows))
             if ripe > begin.min():
-                span = slice(int(begin.min()), int(ripe))
-                marks = (
-                    mask[:, span.start - low : span.stop - low] for mask in (when, starts, alerts)
-                )
-                parts = self._settle(truth, axis, chosen, lag, span, begin, *marks)
-                (outcomes if lag else at_once).extend(parts)
-                self._open[chosen] = np.maximum(self._open[chosen], view.numbers[ripe - 1] + 1)
-        return Events.of([*outcomes, *firings, *at_once], axis, paced=view.paced)
+                parts = self._settle(group, slice(int(begin.min()), ripe), begin, marks)
+                (earlier if lag else at_once).extend(parts)
+                ledger.open[members] = np.maximum(ledger.open[members], view.numbers[ripe - 1] + 1)
+        return Findings([*earlier, *firings, *at_once], list(self._alarms()), self._turns)
 
-    def _truth(self, vectors: Vectors, axis: TimeAxis) -> Truth:
-        holds = np.ones((len(self._conditions) + 1, len(axis)), np.bool_)
-        present, known = holds.copy(), {}
-        for at, condition in enumerate(self._conditions):
-            place, low, high = vectors.resolve(condition)
-            values = vectors.vectors[place]
-            np.logical_and(values >= low, values <= high, out=holds[at])
-            if place not in known:
-                known[place] = ~np.isnan(values)
-            present[at] = known[place]
-        scopes = np.ones((len(self._recurring) + 1, len(axis)), np.bool_)
-        for at, (every, start, end) in enumerate(self._recurring):
-            seconds = axis.cycle_seconds(every)
-            after, before = seconds >= start, seconds <= end
-            scopes[at] = after & before if start <= end else after | before
-        follows = axis.follows
-        return Truth(holds, present, scopes, follows)
+    def _marks(self, members: Integers, first: int) -> Marks:
+        rules = [self._paced.rules[at] for at in members]
+        when = np.array([when_rows(self.vectors, rule)[first:] for rule in rules])
+        on = when.copy()
+        for own, rule in zip(on, rules, strict=True):
+            for onset in (c for c in rule.then if c.is_onset and rule.warns):
+                own &= ~self.vectors.marks(onset.before_onset)[first:]  # Too late to warn of.
+        self._on.update(zip(members.tolist(), on[:, self._view.first - first :], strict=True))
+        if not self._options.episodes:
+            return Marks(first, when, on)
+        alerts = on.copy()
+        alerts[:, 1:] &= ~(on[:, :-1] & self._follows[first + 1 :])
+        return Marks(first, when, alerts)
 
-    def _alerts(
-        self, when: Flags, chosen: Integers, lag: int, vectors: Vectors, low: int, follows: Flags
-    ) -> Flags:
-        """The firings that are told: none that warn of what has begun, or repeat an episode."""
-        alerts, axis = when.copy(), vectors.table.axis
-        for at in np.unique(self._then[chosen]).tolist():
-            event = self._conditions[at]
-            if at >= 0 and event.is_onset and lag <= event.look_back(axis.step_seconds):
-                begun = vectors.holds(event.before_onset)[low:] == 1
-                alerts[(self._then[chosen] == at).any(axis=1)] &= ~begun
-        if self._episodes:
-            alerts[:, 1:] &= ~(alerts[:, :-1] & follows[low + 1 :])
-        return alerts
-
-    def _settle(
-        self,
-        truth: Truth,
-        axis: TimeAxis,
-        chosen: Integers,
-        lag: int,
-        span: slice,
-        begin: Integers,
-        *marks: Flags,
-    ) -> Iterator[Part]:
+    def _settle(self, group: Group, span: slice, begin: Integers, marks: Marks) -> Iterator[Part]:
         """Count the rows of a span, whose partners are now certain, and tell their outcomes."""
-        when, starts, alerts = marks
-        every, rows = axis.partners(lag), np.arange(span.start, span.stop)
-        partners = every[span]
-        starts = starts | (when & (every[rows - 1] < 0))  # `check` sees episodes among pairs only.
-        pairs = truth.scopes[self._scope[chosen], span] & (partners >= 0)
+        members, rows = group.members, np.arange(span.start, span.stop)
+        (when, alerts), paired = marks.at(span), self._axis.partners(group.lag) >= 0
+        pairs = self._scopes(members, span) & paired[span]
         if (begin != span.start).any():  # Rules have come to share a lag, as the step changed.
             fresh = rows >= begin[:, None]
             pairs, alerts = pairs & fresh, alerts & fresh
-        observed = pairs & _at(_all(truth.present, self._then[chosen]), partners)
-        then = observed & _at(_all(truth.holds, self._then[chosen]), partners)
+        found = [
+            outcomes(self.vectors, then, group.lag, near)[span] for then, near in group.outcomes
+        ]
+        observed = pairs & np.array([~np.isnan(own) for own in found])[group.outcome_of]
+        then = pairs & np.array([own == 1 for own in found])[group.outcome_of]
         counted = when & observed
-        for at, mask in enumerate((pairs, observed, counted, then, counted & then, starts & pairs)):
-            self.counts[chosen, at] += [np.count_nonzero(row) for row in mask]
-        known = np.searchsorted(axis.ticks, axis.ticks[span] + lag * axis.step)
-        known += known == len(axis)
-        if not self._episodes and (untold := counted & ~alerts).any():
+        # As in `check`, an episode is a run among the rows that have a partner.
+        before = marks.when[:, max(0, span.start - 1 - marks.first) : span.stop - 1 - marks.first]
+        starts, later = when & pairs, len(rows) - before.shape[1]
+        starts[:, later:] &= ~(before & (self._follows[span] & paired[rows - 1])[later:])
+        for at, mask in enumerate((pairs, observed, counted, then, counted & then, starts)):
+            self._ledger.counts[members, at] += [np.count_nonzero(row) for row in mask]
+        known = self._view.known_at(rows, group.lag)
+        if not self._options.episodes and (untold := counted & ~alerts).any():
             # A warning was kept back, yet it counts: its event had not begun when its span did.
-            rules, late = _cells(untold)
-            yield Part(
-                lag, np.full(len(late), FIRED, np.int8), chosen[rules], rows[late], known[late]
-            )
+            yield Part(members, np.int8(FIRED) * untold, rows, known)
             alerts = alerts | untold
-        rules, told = _cells(alerts)
         # THEN implies observed, and the three outcomes are numbered in a row.
-        kinds = (UNKNOWN - observed.view(np.int8) - then.view(np.int8))[alerts]
-        yield Part(lag, kinds, chosen[rules], told + span.start, known[told])
+        kinds = np.int8(UNKNOWN) - observed.view(np.int8) - then.view(np.int8)
+        yield Part(members, kinds * alerts, rows, known)
         for at in np.flatnonzero(counted.any(axis=1)).tolist():
-            rule, judged = int(chosen[at]), np.flatnonzero(counted[at])
-            health = self.health[rule]
-            stopped = health.stopped
-            for turn in judged[health.update(then[at, judged], starts[at, judged])].tolist():
-                stopped = not stopped
-                self.turns.append((int(rows[turn]), rule, stopped))
-                if self._status:
-                    kind = np.array([STOPPED if stopped else RESUMED], np.int8)
-                    yield Part(lag, kind, np.array([rule]), rows[[turn]], known[[turn]])
+            health = self._ledger.health[members[at]]
+            for turn, stopped in health.update(counted[at], then[at], starts[at]):
+                kind = np.array([[STOPPED if stopped else RESUMED]], np.int8)
+                self._turns.append(Part(members[[at]], kind, rows[[turn]], known[[turn]]))
+                yield from self._turns[-1:] if self._options.status else ()
 
+    def _scopes(self, members: Integers, span: slice) -> Flags:
+        """The rows within each rule's recurring period, if it has one."""
+        scopes = np.ones((len(members), span.stop - span.start), np.bool_)
+        for at, member in enumerate(members.tolist()):
+            if recurring := self._paced.rules[member].recurring:
+                scopes[at] = recurring.covers(self._axis.cycle_seconds(recurring.every)[span])
+        return scopes
 
-def _all(masks: Flags, slots: Integers) -> Flags:
-    """For each rule, the rows where all of its conditions' masks are true."""
-    together: Flags = masks[slots[:, 0]]
-    for slot in slots.T[1:]:
-        together &= masks[slot]
-    return together
-
-
-def _at(masks: Flags, partners: Integers) -> Flags:
-    if partners[0] >= 0 and (np.diff(partners) == 1).all():
-        return masks[:, partners[0] : partners[-1] + 1]
-    return masks.take(partners, axis=1)
-
-
-def _cells(masks: Flags) -> tuple[Integers, Integers]:
-    """The rule and the row of each true cell; quicker than `np.nonzero` on two axes."""
-    flat = np.flatnonzero(masks)
-    ends = np.searchsorted(flat, np.arange(len(masks) + 1) * masks.shape[1])
-    rules = np.repeat(np.arange(len(masks)), np.diff(ends))
-    return rules, flat - rules * masks.shape[1]
+    def _alarms(self) -> Iterator[Part]:
+        """The firings at rows where an alarm comes on after its quiet time."""
+        ticks, first, pauses = self._axis.ticks, self._view.first, self._ledger.pauses
+        for at, (members, quiet) in enumerate(self._paced.alarms):
+            on = np.array([self._on[member] for member in members])
+            rows = np.flatnonzero(on.any(axis=0))
+            before = [ticks[first - 1] - pauses[at]] if first and at in pauses else []
+            times = np.concatenate([before, ticks[first + rows]], dtype=np.int64, casting="unsafe")
+            if len(times):
+                pauses[at] = int(ticks[-1] - times[-1])
+                begin = rows[begins_run(times, quiet, self._axis.step)[len(before) :]]
+                kinds = np.int8(FIRED) * on[:, begin]
+                yield Part(np.array(members), kinds, first + begin, first + begin)

@@ -1,7 +1,12 @@
-"""Events as arrays, and their JSON lines."""
+"""Events as arrays, and as dicts or JSON lines."""
 
+import gc
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,81 +16,176 @@ from numpy.typing import NDArray
 from whenthen.arrays import Flags, Integers
 from whenthen.live import kernels
 from whenthen.live.cadence import due
+from whenthen.live.plan import Paced, Plan
+from whenthen.rules.cursor import printable
 from whenthen.table.axis import TimeAxis
+from whenthen.table.vectors import Vectors
 
-NAMES = ("fired", "held", "failed", "unknown", "stopped", "resumed")
-FIRED, HELD, FAILED, UNKNOWN, STOPPED, RESUMED = range(len(NAMES))
-LINES = 4096
-"""How many are written at once: few enough to stay in the processor's cache."""
+Event = dict[str, Any]
+
+NAMES = ("", "fired", "held", "failed", "unknown", "stopped", "resumed")
+FIRED, HELD, FAILED, UNKNOWN, STOPPED, RESUMED = range(1, len(NAMES))
+CHUNK_BYTES = 2**19
+"""How much is written at once: little enough to stay in the processor's cache."""
+TIME = 0
 
 
 class Part(NamedTuple):
-    """Events of rules that share a lag. `known` is the row at which each came to be known."""
+    """Events of some rules at some rows. `known` is the row that makes each row's known."""
 
-    lag: int
-    kinds: NDArray[np.int8]
     rules: Integers
+    kinds: NDArray[np.int8]  # (rules, rows), and 0 where there is no event.
     rows: Integers
     known: Integers
 
 
+class Form:
+    """What each rule's events hold. Its fields are the time, a due time and its readings.
+
+    Fields are numbered for all rules at once: the time, each lag's due time, and the readings.
+    """
+
+    def __init__(self, plan: Plan, paced: Paced, unit: str | None) -> None:
+        self.plan, self.paced, self.lags = plan, paced, [group.lag for group in paced.groups]
+        self.unit = {} if unit is None else {"unit": unit}
+        self.first_reading = 1 + len(self.lags)
+        widest = max(map(len, plan.readings_of), default=0)
+        self.fields = np.full((len(plan.names), 3 + widest), -1, np.int32)  # Each ends in -1.
+        self.fields[:, 0] = TIME
+        for at, group in enumerate(paced.groups):
+            self.fields[group.members, 1] = 1 + at
+        for rule, own in enumerate(plan.readings_of):
+            self.fields[rule, 2 : 2 + len(own)] = np.add(own, self.first_reading)
+        every = range(self.first_reading + len(plan.readings))
+        self.users = [np.flatnonzero((self.fields == field).any(axis=1)) for field in every]
+        self.keys = [[plan.readings[at].name for at in own] for own in plan.readings_of]
+
+    @cached_property
+    def texts(self) -> pl.Series:
+        """The kinds' openings, then for each rule the JSON before each field and after the last."""
+        texts = [f'{{"event": "{name}", "rule": ' for name in NAMES]
+        for rule, (name, keys) in enumerate(zip(self.plan.names, self.keys, strict=True)):
+            fixed = _json(self.unit | {"name": name})[1:-1]
+            own = [f'{rule}, "time": ', ', "due": ', f', {fixed}, "readings": {{{_json(keys[0])}: ']
+            own += [*(f", {_json(key)}: " for key in keys[1:]), "}}\n"]
+            texts += own + [""] * (self.fields.shape[1] - len(own))
+        return pl.Series(texts)
+
+
 @dataclass(frozen=True, eq=False)
 class Events:
-    """Events in order. They share a few moments, whose times are written out only once."""
+    """Events in order. They share few times and readings, each of which is written out once."""
 
-    table: NDArray[np.int32]  # (events, 3): kind, rule and moment.
-    moments: Integers  # (moments, 2): where the time and the due time are among the labels.
-    labels: pl.Series
+    form: Form
+    table: NDArray[np.int32]  # (events, 3): kind, rule and row.
+    values: list[pl.Series]
+    places: NDArray[np.int32]  # (rows, fields): where each is among the `values`, end to end.
 
     @classmethod
-    def of(cls, parts: Sequence[Part], axis: TimeAxis, *, paced: bool) -> "Events | None":
+    def of(
+        cls, parts: Sequence[Part], form: Form, vectors: Vectors, *, paced: bool
+    ) -> "Events | None":
         """The parts' events by the row that made them known, and then in the order given."""
-        parts = [part for part in parts if len(part.rows)]
-        if not parts:
+        rows = len(vectors.table)
+        told, sizes = np.zeros((len(form.fields), rows), np.bool_), np.zeros(rows + 2, np.int64)
+        for part in parts:
+            marks = part.kinds != 0
+            np.add.at(sizes, part.known, marks.sum(axis=0, dtype=np.int32))
+            if len(part.rows):
+                span = slice(part.rows[0], part.rows[-1] + 1)
+                unbroken = span.stop - span.start == len(part.rows)
+                told[(part.rules, span) if unbroken else np.ix_(part.rules, part.rows)] |= marks
+        if not sizes.any():
             return None
-        used: dict[int, Flags] = {}
-        tally = np.zeros(len(axis) + 2, np.int64)
+        table, free = np.empty((sizes.sum() + 1, 3), np.int32), np.cumsum(sizes) - sizes
         for part in parts:
-            used.setdefault(part.lag, np.zeros(len(axis), np.bool_))[part.rows] = True
-            tally += np.bincount(part.known, minlength=len(tally))
-        places = np.cumsum(list(used.values())).reshape(len(used), -1) - 1
-        moment_of, free = dict(zip(used, places, strict=True)), np.cumsum(tally) - tally
-        table = np.empty((tally.sum(), 3), np.int32)
-        for part in parts:
-            kernels.suited(kernels.deal, len(table))(part[1:], moment_of[part.lag], free, table)
-        fired = [axis.take(np.flatnonzero(mask)) for mask in used.values()]
-        labels, positions = _labels([*fired, *map(due, fired, used)])
-        moments = positions.reshape(2, -1).T.copy()
-        if not paced:
-            moments[np.repeat(list(used), list(map(len, fired))) > 0, 1] = len(labels) - 1
-        return cls(table, moments, labels)
+            kernels.suited(kernels.deal, part.kinds.size)(*part, free, table)
+        used = [np.logical_or.reduce(told[users]) for users in form.users]
+        return cls(form, table[:-1], *_values(form, used, vectors, paced=paced))
 
-    def dicts(self) -> list[dict[str, Any]]:
+    def dicts(self) -> list[Event]:
         """An object for each event."""
-        kinds, rules, moments = self.table.T
-        times, dues = map(self.labels.gather, self.moments[moments].T)
-        columns = {"event": pl.Series(NAMES)[kinds], "rule": rules, "time": times, "due": dues}
-        return pl.DataFrame(columns).to_dicts()
+        kinds, rules, rows = self.table.T
+        names, fields = np.array(self.form.plan.names, object), self.form.fields
+        with _without_collection():
+            cells = [cell for series in self.values for cell in series.to_list()]
+            values = np.fromiter(cells, object, len(cells))
+            columns = (
+                np.array(NAMES, object)[kinds],
+                rules,
+                *(values[self.places[rows, fields[rules, at]]] for at in (0, 1)),
+                names[rules],
+                self._readings(values),
+            )
+            events = [
+                {
+                    "event": kind,
+                    "rule": rule,
+                    "time": time,
+                    "due": due,
+                    "name": name,
+                    "readings": of,
+                }
+                for kind, rule, time, due, name, of in zip(
+                    *(c.tolist() for c in columns), strict=True
+                )
+            ]
+            for event in events if self.form.unit else ():
+                event |= self.form.unit
+        return events
 
-    def json_lines(self) -> Iterator[bytes]:
-        """A line for each event, pasted together from pieces that are written once."""
-        rules = pl.int_range(self.table[:, 1].max() + 1, eager=True).cast(pl.String)
-        labels = self.labels.cast(pl.String)
-        labels = ('"' + labels + '"' if self.labels.dtype == pl.String else labels).fill_null(
-            "null"
-        )
-        openings = pl.Series([f'{{"event": "{name}", "rule": ' for name in NAMES])
-        pieces = pl.concat([openings, rules + ', "time": ', labels + ', "due": ', labels + "}\n"])
-        lengths = pieces.str.len_bytes().cast(pl.Int64).to_numpy()
-        starts, spare = np.append(0, np.cumsum(lengths)), bytes(kernels.STRIDE)
-        text = np.frombuffer(pieces.str.join().item().encode() + spare, np.uint8)
-        of_moment = self.moments + len(NAMES) + len(rules) + [0, len(labels)]
-        lines = np.empty(4 * lengths.max() * min(LINES, len(self.table)) + len(spare), np.uint8)
-        paste = kernels.suited(kernels.paste, len(self.table))
+    def _readings(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Each event's readings by name. A firing and its outcome share theirs."""
+        _, rules, rows = self.table.T
+        told = np.zeros((len(self.form.fields), len(self.places)), np.bool_)
+        told[rules, rows] = True
+        found = np.empty(told.shape, object)
+        for rule in np.flatnonzero(told.any(axis=1)):
+            own, keys = np.flatnonzero(told[rule]), self.form.keys[rule]
+            fields = self.form.fields[rule, 2 : 2 + len(keys)]
+            cells = zip(
+                *(values[self.places[own, field]].tolist() for field in fields), strict=True
+            )
+            found[rule, own] = np.fromiter(map(dict, map(zip, repeat(keys), cells)), object)
+        return np.asarray(found[rules, rows])
+
+    def json_lines(self) -> Iterator[memoryview]:
+        """A line for each event, some thousands at a time. Each part overwrites the one before."""
+        texts, fields = self.form.texts, self.form.fields
+        pieces = pl.concat([texts, *map(_as_json, self.values)])
+        before = len(NAMES) + np.arange(fields.size, dtype=np.int32).reshape(fields.shape)
+        lengths = pieces.str.len_bytes().to_numpy()
+        starts, spare = np.append(0, np.cumsum(lengths)).astype(np.uint32), bytes(kernels.STRIDE)
+        text = np.frombuffer(pieces.str.join().cast(pl.Binary).item() + spare, np.uint8)
+        longest = int(lengths[before].sum(axis=1).max() + lengths[: len(NAMES)].max())
+        longest += fields.shape[1] * int(lengths[len(texts) :].max())
+        count = min(1 + CHUNK_BYTES // longest, len(self.table))
+        lines = np.empty(count * longest + len(spare), np.uint8)
+        layout = np.stack([before, fields], axis=2), self.places + len(texts), starts
         views = kernels.windows(text), kernels.windows(lines)
-        for at in range(0, len(self.table), LINES):
-            end = paste(self.table[at : at + LINES], (len(NAMES), of_moment), starts, *views)
-            yield lines[:end].tobytes()
+        paste = kernels.suited(kernels.paste, len(self.table) * fields.shape[1])
+        for at in range(0, len(self.table), count):
+            yield lines.data[: paste(self.table[at : at + count], *layout, *views)]
+
+
+def _values(
+    form: Form, used: list[Flags], vectors: Vectors, *, paced: bool
+) -> tuple[list[pl.Series], NDArray[np.int32]]:
+    """Each field's values at the rows that use it, and their places. The times come as one."""
+    axis, rows = vectors.table.axis, [np.flatnonzero(mask) for mask in used]
+    timed = zip(rows, [0, *form.lags], strict=False)
+    labels, positions = _labels([due(axis.take(own), lag) for own, lag in timed])
+    values, places = [labels], np.zeros((len(axis), len(used)), np.int32)
+    for field, lag in enumerate([0, *form.lags]):
+        own, positions = np.split(positions, [len(rows[field])])
+        places[rows[field], field] = own if paced or not lag else len(labels) - 1
+    taken = len(labels)
+    for field, reading in enumerate(form.plan.readings, form.first_reading):
+        if len(rows[field]):
+            values.append(reading.values(vectors, rows[field]))
+            places[rows[field], field] = taken + np.arange(len(rows[field]))
+            taken += len(rows[field])
+    return values, places
 
 
 def _labels(axes: list[TimeAxis]) -> tuple[pl.Series, Integers]:
@@ -96,8 +196,33 @@ def _labels(axes: list[TimeAxis]) -> tuple[pl.Series, Integers]:
     )
     assert ticks is not None
     positions = np.arange(len(ticks))
-    if wall is not None and offsets is None:
+    if wall is not None and (offsets is None or offsets.min() == offsets.max()):
         # Most times come up at several lags, and writing one out is the slow part.
         wall, positions = np.unique(wall, return_inverse=True)
     rows = np.append(np.arange(positions.max() + 1), -1)
     return TimeAxis(axes[0].kind, ticks, 1, None, wall, offsets).labels(rows), positions
+
+
+def _as_json(values: pl.Series) -> pl.Series:
+    if values.dtype.is_numeric():
+        return values.cast(pl.String).fill_null("null")
+    if values.dtype == pl.String and not values.str.contains(r'["\\\p{C}]').any():
+        return ('"' + values + '"').fill_null("null")
+    return pl.Series(list(map(_json, values.to_list())), dtype=pl.String)
+
+
+def _json(value: Any) -> str:
+    """JSON in which no character can steer a terminal."""
+    return printable(json.dumps(value, ensure_ascii=False))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Python's search for cycles would go through the new dicts again and again, and find none."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()

@@ -1,7 +1,6 @@
-"""The two loops that run once for every event. They are compiled only when events are many."""
+"""The loops that run once for every event. They are compiled only when there is much to do."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,41 +9,43 @@ from numpy.typing import NDArray
 from whenthen.arrays import Integers
 
 Loop = Callable[..., Any]
-MANY = 20_000
+MANY = 5000
+"""Fewer rounds than this take Python a few milliseconds, where loading Numba takes hundreds."""
 STRIDE = 32
 _WINDOW = np.dtype([("bytes", f"S{STRIDE}")])
+_compiled: dict[Loop, Loop] = {}
 
 
-def suited(loop: Loop, events: int) -> Loop:
-    """A loop as it is for a few events, so that no live alert waits for a compiler."""
-    return loop if events < MANY else _compiled(loop)
+def suited(loop: Loop, rounds: int) -> Loop:
+    """A loop as it is for a few rounds, so that no live alert waits for a compiler."""
+    if rounds >= MANY and loop not in _compiled:
+        from whenthen.counting.jit import kernel
 
-
-@cache
-def _compiled(loop: Loop) -> Loop:
-    from whenthen.counting.jit import kernel
-
-    return kernel(loop)
+        _compiled[loop] = kernel(loop)
+    return _compiled.get(loop, loop)
 
 
 def deal(
-    part: tuple[NDArray[np.int8], Integers, Integers, Integers],
-    moment_of: Integers,
+    rules: Integers,
+    kinds: NDArray[np.int8],
+    rows: Integers,
+    known: Integers,
     free: Integers,
     dealt: NDArray[np.int32],
 ) -> None:
     """One pass of a counting sort: put each event of a part at its `known` row's next free place.
 
-    `part` is kinds, rules, rows and known rows, all of one length. `dealt` is (events, 3): kind,
-    rule and moment.
+    `kinds` is (rules, rows), and 0 where there is no event. `dealt` is (events + 1, 3): kind, rule
+    and row. Its last entry takes the writes that are no event, which spares a branch.
     """
-    kinds, rules, rows, known = part
-    for at in range(len(kinds)):
+    for at in range(len(rows)):
         place = free[known[at]]
-        free[known[at]] = place + 1
-        dealt[place, 0] = kinds[at]
-        dealt[place, 1] = rules[at]
-        dealt[place, 2] = moment_of[rows[at]]
+        for rule in range(len(rules)):
+            kind = kinds[rule, at]
+            target = place if kind else len(dealt) - 1
+            dealt[target, 0], dealt[target, 1], dealt[target, 2] = kind, rules[rule], rows[at]
+            place += kind != 0
+        free[known[at]] = place
 
 
 def windows(text: NDArray[np.uint8]) -> NDArray[Any]:
@@ -54,29 +55,32 @@ def windows(text: NDArray[np.uint8]) -> NDArray[Any]:
 
 def paste(
     dealt: NDArray[np.int32],
-    pieces: tuple[int, Integers],
-    starts: Integers,
+    templates: NDArray[np.int32],
+    pieces_at: NDArray[np.int32],
+    starts: NDArray[np.uint32],
     text: NDArray[Any],
     lines: NDArray[Any],
 ) -> int:
-    """Write each event's line from four pieces of text, and return the bytes written.
+    """Write each event's line from pieces of text, and return the bytes written.
 
-    Piece i lies from `starts[i]` to `starts[i + 1]`. Those of the kinds come first; `pieces` has
-    the first rule's, and each moment's two (moments, 2). `text` and `lines` are `windows` with
-    room to spare: a copy may overshoot, and the next one writes over the excess.
+    Piece i lies from `starts[i]` to `starts[i + 1]`. A line begins with its kind's piece. Then its
+    rule's template (rules, slots, 2) alternates a piece and a field, up to a field of -1;
+    `pieces_at` (rows, fields) has each field's piece. `text` and `lines` are `windows` with room to
+    spare: a copy may overshoot, and the next one writes over the excess.
     """
-    first_rule, of_moment = pieces
-    end = 0
+    end = np.uint64(0)
     for at in range(len(dealt)):
-        kind, rule, moment = (
-            np.int64(dealt[at, 0]),
-            dealt[at, 1] + np.int64(first_rule),
-            dealt[at, 2],
-        )
-        for piece in (kind, rule, of_moment[moment, 0], of_moment[moment, 1]):
-            start, length, done = starts[piece], starts[piece + 1] - starts[piece], 0
-            while done < length:
-                lines[np.uint64(end + done)] = text[np.uint64(start + done)]
-                done += STRIDE
-            end += length
-    return end
+        template, own = templates[dealt[at, 1]], pieces_at[dealt[at, 2]]
+        piece = np.uint32(dealt[at, 0])
+        for slot in range(len(template)):
+            for each in (piece, np.uint32(template[slot, 0])):
+                start, stop = np.uint64(starts[each]), np.uint64(starts[each + np.uint32(1)])
+                while start + np.uint64(STRIDE) < stop:
+                    lines[end] = text[start]
+                    start, end = start + np.uint64(STRIDE), end + np.uint64(STRIDE)
+                lines[end] = text[start]
+                end += stop - start
+            if template[slot, 1] < 0:
+                break
+            piece = np.uint32(own[np.uint32(template[slot, 1])])
+    return int(end)

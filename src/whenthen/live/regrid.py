@@ -1,80 +1,115 @@
-"""A long or resampled log, put on its step as it arrives."""
+"""Rows that must be merged or laid on a step, by the code that does so for a file."""
 
+from collections.abc import Collection
+
+import msgspec
 import numpy as np
 import polars as pl
 
-from whenthen.arrays import Integers
-from whenthen.live.clock import NEVER, joined, retimed
-from whenthen.rules.durations import SECOND, Duration
-from whenthen.table.entities import LongForm
-from whenthen.table.holding import resample, widen
+from whenthen.arrays import Flags, Integers
+from whenthen.live.order import NEVER, joined
+from whenthen.live.shape import Shape
+from whenthen.rules.durations import SECOND
+from whenthen.table.grid import step_length
 from whenthen.table.order import Timed
+from whenthen.table.spacing import on_step
 
-WINDOW_ROWS = 500
-WINDOW_STEPS = 3
+WINDOW_ROWS = 100
+SPARE_STEPS = 3
 
 
-class Regrid:
-    """Runs the reader's own `widen` or `resample` over a window of the latest rows.
+class Regrid(msgspec.Struct):
+    """Runs `on_step` over a window of the latest rows, and gives each of its rows once it is final.
 
-    Rows that leave the window are summed up by their latest values, set at a time of the grid.
+    Rows that leave the window are summed up by their latest values.
     """
 
-    def __init__(self, long: LongForm | None, step: str | None) -> None:
-        self.long, self.step = long, step
-        self._window: Timed | None = None
-        self._given = NEVER
-        self._ahead: int | None = None
+    window: Timed | None = None
+    given: int = NEVER
+    due: int | None = None  # When the next row that is held back will be final.
 
-    def rows(self, timed: Timed, *, last: bool) -> Timed | None:
-        """The rows of the grid that these rows complete, if any."""
-        window = self._window = joined(self._window, timed)
-        if not len(window.wall):
+    def rows(
+        self,
+        timed: Timed | None,
+        shape: Shape,
+        missing: Collection[str],
+        needed: Collection[str],
+        *,
+        idle: float,
+    ) -> Timed | None:
+        """The rows that these complete, or that no row has added to for `idle` seconds.
+
+        A merged row is also complete once it has all the `needed` columns.
+        """
+        if timed is not None and shape.spacing.events is not None:
+            timed = _not_before(timed, self.given + 1)  # Its own step may have been given.
+        window = self.window = joined(self.window, timed)
+        if window is None:
             return None
-        if self._ahead is None:
-            self._ahead = int(window.wall[0] - window.elapsed[0])
-        whole, latest = window, window.elapsed[-1]
-        if self.long is not None and not last and self.step is None:
-            # Other entities may yet report for the latest time.
-            whole = window.take(np.flatnonzero(window.elapsed < latest))
-        if not len(whole.wall) or not self._spans_a_step(whole):
+        now = window.elapsed[-1] + idle * SECOND
+        if timed is None and (self.due is None or now < self.due):
             return None
-        if self.long is None:
-            grid = resample(whole, str(self.step))
-        else:
-            grid, step = widen(whole, self.long, self.step, [])
-            self.step = step if len(whole.wall) >= WINDOW_ROWS else self.step
-        settled = grid.elapsed <= latest - (self.long is not None and not last)
-        fresh = np.flatnonzero(settled & (grid.elapsed > self._given))
-        if len(fresh):
-            self._given = int(grid.elapsed[fresh[-1]])
-            self._window = self._trimmed(window, grid.elapsed[: fresh[-1] + 1])
-        return grid.take(fresh) if len(fresh) else None
+        laid = on_step(window, shape.long, shape.spacing, missing, strict=False)
+        finals = laid.elapsed + _wait(shape, window)
+        ready = np.flatnonzero((finals <= now) | _filled(laid, shape, needed)).max(initial=-1) + 1
+        self.due = int(finals[ready]) if ready < len(finals) else None
+        fresh = np.flatnonzero(laid.elapsed[:ready] > self.given)
+        if not len(fresh):
+            return None
+        self.given = int(laid.elapsed[ready - 1])
+        self.window = _trimmed(window, shape, laid.elapsed[:ready][:-SPARE_STEPS], self.given)
+        return laid.take(fresh)
 
-    def _spans_a_step(self, window: Timed) -> bool:
-        if self.step is None:
-            return True
-        span, gaps = Duration.parse(self.step), np.diff(np.unique(window.elapsed))
-        unit = (gaps.max(initial=1) if gaps.any() else np.inf) if span.in_steps else SECOND
-        return bool(float(span.amount) * unit <= gaps.sum())
+    def rewind(self, to: int) -> None:
+        """Forget the rows after a time."""
+        self.given, self.due = min(self.given, to), None
+        if self.window is not None:
+            self.window = joined(self.window.take(np.flatnonzero(self.window.elapsed <= to)), None)
 
-    def _trimmed(self, window: Timed, given: Integers) -> Timed:
-        if len(window.wall) < 2 * WINDOW_ROWS or self._ahead is None:
-            return window
-        early = given[:-WINDOW_STEPS]
-        early = early[early < window.elapsed[-WINDOW_ROWS]]
-        if not len(early):
-            return window
-        anchor = int(early[-1])
-        cut = int(np.searchsorted(window.elapsed, anchor, side="right"))
-        old = window.frame[:cut]
-        if self.long is None:
-            lasts = pl.concat(
-                [series.is_not_null().arg_true().tail(1) for series in old], how="vertical"
-            )
-        else:
-            lasts = self.long.keys(old).is_last_distinct().arg_true()
-        held = window.take(lasts.unique().sort().cast(pl.Int64).to_numpy())
-        # The grid keeps to the clock that the log began on, so the window must begin on it too.
-        rest = window.take(np.arange(cut, len(window.wall)))
-        return joined(retimed(held, anchor + self._ahead, anchor), rest)
+
+def _wait(shape: Shape, window: Timed) -> int:
+    """How long after its time a row may still change."""
+    spacing = shape.spacing
+    if spacing.rounds is not None:
+        return spacing.rounds.step - spacing.rounds.early
+    if spacing.step is None or not spacing.reach:
+        return 1
+    # A reading that comes a little late shows that the one before was still good.
+    return min(step_length(spacing.step, window.elapsed), max(spacing.reach.values()) // 2)
+
+
+def _filled(laid: Timed, shape: Shape, needed: Collection[str]) -> Flags:
+    merged = shape.long is None and shape.spacing.step is None
+    if not (merged and needed and {*needed} <= {*laid.frame.columns} - {*shape.spacing.marks}):
+        return np.zeros(len(laid.wall), np.bool_)
+    return np.asarray(np.logical_and.reduce([laid.frame[n].is_not_null() for n in needed]))
+
+
+def _trimmed(window: Timed, shape: Shape, times: Integers, given: int) -> Timed:
+    """The window with its old rows replaced by each column's last value, set at one of `times`."""
+    if len(window.wall) < 2 * WINDOW_ROWS:
+        return window
+    reach = 2 * max(shape.spacing.reach.values(), default=0)
+    times = times[(times < window.elapsed[-WINDOW_ROWS]) & (times < given - reach)]
+    if not len(times):
+        return window
+    cut = int(np.searchsorted(window.elapsed, times[-1], side="right"))
+    old, events = window.frame[:cut], shape.spacing.events
+    if shape.long is not None:
+        lasts = shape.long.keys(old).is_last_distinct().arg_true()
+    elif events is not None and events.unit is not None and events.unit in old:
+        lasts = old[events.unit].is_last_distinct().arg_true()
+    else:
+        lasts = pl.concat([cells.is_not_null().arg_true().tail(1) for cells in old])
+    # The grid keeps to the clock that the log began on, so the window must begin on it too.
+    kept = np.append(lasts.unique().sort().cast(pl.Int64), np.arange(cut, len(window.wall)))
+    return _not_before(window.take(kept), int(times[-1]), int(window.wall[0] - window.elapsed[0]))
+
+
+def _not_before(timed: Timed, time: int, ahead: int | None = None) -> Timed:
+    """The rows, with the earlier ones moved to a time, on a clock that is so far `ahead` of it."""
+    early, leads = timed.elapsed <= time, timed.wall - timed.elapsed
+    leads = leads if ahead is None else np.where(early, ahead, leads)
+    elapsed = np.where(early, time, timed.elapsed)
+    offsets = None if timed.offsets is None else leads // SECOND
+    return Timed(timed.frame, elapsed + leads, offsets, elapsed)

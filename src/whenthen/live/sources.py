@@ -1,14 +1,20 @@
-"""Bytes as they arrive, from a pipe or a growing file."""
+"""Bytes as they arrive, from a pipe or from a file that grows and is rotated."""
 
 import os
 import queue
+import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
+
+import msgspec
 
 from whenthen.errors import WhenThenError
+
+T = TypeVar("T")
 
 BLOCK = 4 * 2**20
 PIECE = 2**16
@@ -16,35 +22,47 @@ POLL_SECONDS = 0.05
 LULL_SECONDS = 0.005
 GATHER_SECONDS = 0.1
 MARK = 256
+"""Enough bytes to hold a row's time, so that no other file has the same at the same place."""
+KEEPS_OPEN = os.name != "nt"
+"""An open file can be read on wherever it is moved, but on Windows it could not be renamed."""
 
 
 class Block(NamedTuple):
-    """Some bytes. `last` says that the stream ends with them, and `fresh` that they begin anew."""
+    """Some bytes, or none while the source is idle.
 
-    content: bytes
+    `last` says that the stream ends with them, and `rotated` that their file does and another
+    follows. `old` ones were in a followed file before the watch began.
+    """
+
+    content: bytes = b""
     last: bool = False
-    fresh: bool = False
+    rotated: bool = False
+    old: bool = False
 
 
-def piped(descriptor: int, abandoned: Callable[[], bool]) -> Iterator[Block]:
-    """Whatever has arrived, as soon as the writer pauses or a block is full."""
+def gathered(arrivals: "queue.Queue[T]", most: int) -> list[T]:
+    """What has arrived by the time the writer pauses, or after a moment if it does not."""
+    found: list[T] = []
+    deadline = time.monotonic() + GATHER_SECONDS
+    with suppress(queue.Empty):
+        while len(found) < most and (time.monotonic() < deadline or not arrivals.empty()):
+            found.append(arrivals.get(timeout=LULL_SECONDS if found else GATHER_SECONDS))
+    return found
+
+
+def piped(descriptor: int) -> Iterator[Block]:
+    """The bytes of a pipe, until it is closed."""
     pieces: queue.Queue[bytes | OSError] = queue.Queue(BLOCK // PIECE)
     threading.Thread(target=_pump, args=(descriptor, pieces), daemon=True).start()
-    while not abandoned():
-        gathered, deadline = bytearray(), time.monotonic() + GATHER_SECONDS
-        while len(gathered) < BLOCK and (time.monotonic() < deadline or not pieces.empty()):
-            try:
-                piece = pieces.get(timeout=LULL_SECONDS if gathered else GATHER_SECONDS)
-            except queue.Empty:
-                break
+    last = False
+    while not last:
+        content = []
+        for piece in gathered(pieces, BLOCK // PIECE):
             if isinstance(piece, OSError):
                 raise WhenThenError(f"Cannot read the stream: {piece.strerror}.")
-            if not piece:
-                yield Block(bytes(gathered), last=True)
-                return
-            gathered += piece
-        if gathered:
-            yield Block(bytes(gathered))
+            content.append(piece)
+            last = not piece
+        yield Block(b"".join(content), last)
 
 
 def _pump(descriptor: int, pieces: "queue.Queue[bytes | OSError]") -> None:
@@ -56,44 +74,116 @@ def _pump(descriptor: int, pieces: "queue.Queue[bytes | OSError]") -> None:
         pieces.put(error)
 
 
-def followed(path: Path, abandoned: Callable[[], bool]) -> Iterator[Block]:
-    """A file from its start, and then all that is added. It may be cut short or replaced."""
-    fresh = False
-    while not abandoned():
+class Place(msgspec.Struct, frozen=True):
+    """How far a file has been read. Its inode and its last bytes know it under any name."""
+
+    inode: int = 0
+    offset: int = 0
+    mark: bytes = b""
+
+
+class GrowingFile:
+    """A log from its start, or from a `place`. If it is rotated, the old file is finished first."""
+
+    def __init__(self, path: Path, place: Place | None, *, follow: bool) -> None:
+        self._path, self._follow = path, follow
+        found = path.stat()
+        self.place = place or Place(found.st_ino)
+        self._backlog = found.st_size if follow and place is None else 0
+        self._file: BinaryIO | None = None
+
+    def blocks(self) -> Generator[Block, None, None]:
+        """The bytes, with `place` just past each block when it is given."""
         try:
+            while not (block := self._read()).last:
+                idle = block == Block()
+                if idle and not KEEPS_OPEN:
+                    self._close()
+                yield block
+                if idle:
+                    time.sleep(POLL_SECONDS)
+            yield block
+        finally:
+            self._close()
+
+    def _read(self) -> Block:
+        if self._file is None or not self._seek(self._file):
+            self._close()
+            self._file = next(filter(None, map(self._opened, self._candidates())), None)
+        successor = self._successor()  # Asked first, so that the old file's last bytes are seen.
+        if self._file and (content := self._file.read(min(self._backlog, BLOCK) or BLOCK)):
+            inode, offset = os.fstat(self._file.fileno()).st_ino, self.place.offset + len(content)
+            self.place = Place(inode, offset, (self.place.mark + content[-MARK:])[-MARK:])
+            old, self._backlog = self._backlog > 0, max(0, self._backlog - len(content))
+            return Block(content, old=old)
+        if successor is None:
+            return Block(last=not self._follow)
+        self._close()
+        if self.place.offset and (rewritten := self._opened(successor)):
+            self._file = rewritten  # Some loggers write the whole file anew for each row.
+            return self._read()
+        self.place, self._backlog = Place(_stat(successor).st_ino), 0
+        return Block(rotated=True)
+
+    def _seek(self, file: BinaryIO) -> bool:
+        """Go to the place. A file that was cut and refilled may be no shorter, but it differs."""
+        file.seek(self.place.offset - len(self.place.mark))
+        return file.read(len(self.place.mark)) == self.place.mark
+
+    def _opened(self, path: Path) -> BinaryIO | None:
+        """A file at the place, if it is there and holds what was read."""
+        with suppress(FileNotFoundError, PermissionError):
             file = path.open("rb", buffering=0)
-        except FileNotFoundError:
-            time.sleep(POLL_SECONDS)  # It is between two names.
-            continue
-        with file:
-            for content in _grown(file, path, abandoned):
-                yield Block(content, fresh=fresh)
-                fresh = False
-        fresh = True
+            if self._seek(file):
+                return file
+            file.close()
+        return None
+
+    def _candidates(self) -> Iterator[Path]:
+        """Where the file may be now: under its name or another, or copied before it was cut."""
+        if _stat(self._path).st_ino == self.place.inode:
+            yield self._path
+        beside = self._beside()
+        yield from (path for path, found in beside.items() if found.st_ino == self.place.inode)
+        yield self._path
+        yield from (path for path in beside if path.name.startswith(self._path.stem))
+
+    def _successor(self) -> Path | None:
+        """The file that was written next, if any. Until it has bytes, the old one may grow."""
+        named = _stat(self._path)
+        if self._file is None:
+            return self._path if named.st_size and os.access(self._path, os.R_OK) else None
+        own = os.fstat(self._file.fileno())
+        if not named.st_size or os.path.samestat(named, own):
+            return None
+        # A watch that was down may have missed rotations: log.csv.2 is followed by log.csv.1.
+        beside = self._beside()
+        series = {_unnumbered(path) for path in beside if os.path.samestat(beside[path], own)}
+        later = [
+            path
+            for path, found in beside.items()
+            if _unnumbered(path) in series and found.st_mtime_ns > own.st_mtime_ns
+        ]
+        return min(later, key=lambda path: beside[path].st_mtime_ns, default=self._path)
+
+    def _beside(self) -> dict[Path, os.stat_result]:
+        with suppress(OSError):
+            return {path: _stat(path) for path in self._path.parent.iterdir() if path.is_file()}
+        return {}
+
+    def _close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+        self._file = None
 
 
-def _grown(file: BinaryIO, path: Path, abandoned: Callable[[], bool]) -> Iterator[bytes]:
-    """The file's bytes, until it is no longer the file that was being read."""
-    mark = b""
-    while not abandoned():
-        replaced = _replaced(file, path)
-        # A file that is cut and refilled between two looks may be no shorter, but it differs.
-        file.seek(-len(mark), os.SEEK_CUR)
-        if file.read(len(mark)) != mark:
-            return
-        if content := file.read(BLOCK):
-            mark = (mark + content[-MARK:])[-MARK:]
-            yield content
-        elif replaced:
-            return
-        else:
-            time.sleep(POLL_SECONDS)
-
-
-def _replaced(file: BinaryIO, path: Path) -> bool:
-    """Whether another file has the name and is being written. Till then, the old one may grow."""
+def _stat(path: Path) -> os.stat_result:
+    """A file's status; all zeros while it is between two names."""
     try:
-        named = path.stat()
+        return path.stat()
     except OSError:
-        return False
-    return named.st_size > 0 and not os.path.samestat(named, os.fstat(file.fileno()))
+        return os.stat_result((0,) * 10)
+
+
+def _unnumbered(path: Path) -> str:
+    return re.sub(r"\d+", "0", path.name)

@@ -1,60 +1,156 @@
-"""A watch over a pipe or a file: bytes in, JSON lines out."""
+"""A watch over a pipe, a file or a broker: rows in, JSON lines out, and the state kept."""
 
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
+
+import polars as pl
 
 from whenthen.errors import WhenThenError
 from whenthen.live import sources
-from whenthen.live.lines import Lines
-from whenthen.live.parser import Parser
-from whenthen.live.watcher import Watcher
-from whenthen.reading.raw import read_raw
-from whenthen.tasks import tell
+from whenthen.live.broker import Subscription, is_broker, new_client_name
+from whenthen.live.intake import Batch
+from whenthen.live.sources import Block, GrowingFile
+from whenthen.live.topics import Topics
+from whenthen.live.watcher import PATIENCE_SECONDS, Watcher
+from whenthen.reading.formats.records import from_records
+from whenthen.reading.raw import is_packed, read_raw
+from whenthen.reading.reader import Reader
+from whenthen.rules.durations import Duration
 
-_PACKED = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+SAVING_SHARE = 0.1
+"""The share of its time that a busy watch spends on saving its state."""
+PARTING_SECONDS = 2
+"""How long a watch that is told to stop waits for a receiver."""
+
+Batches = Generator[Batch, None, None]
 
 
 def watch(
-    watcher: Watcher, path: str, *, follow: bool, abandoned: Callable[[], bool]
-) -> Iterator[bytes]:
-    """The events of a file, or of standard input for "-", until it ends or is `abandoned`."""
-    if path == "-":
-        yield from events(watcher, sources.piped(sys.stdin.fileno(), abandoned))
-        return
-    place = Path(path).expanduser()
+    watcher: Watcher,
+    source: str,
+    write: Callable[[Iterable[memoryview]], None],
+    *,
+    follow: bool = True,
+    stopping: Callable[[], bool] = lambda: False,
+) -> None:
+    """Write the events of a broker's URL, a file or "-", until its end or until `stopping`.
+
+    The state is saved only after the events before it are written, so none is ever lost.
+    """
+    if is_broker(source):
+        batches = _from_broker(watcher, source, stopping)
+    else:
+        batches = _until(stopping, _from_file(watcher, source, follow))
+    due, patience = 0.0, PARTING_SECONDS
     try:
-        with place.open("rb", buffering=0) as file:
-            if file.seekable() and file.read(4).startswith(_PACKED):
-                cells = read_raw(path, watcher.options).frame  # Such a file cannot grow by lines.
-                for found in watcher.events(cells, whole=True, last=True):
-                    yield from found.json_lines()
-            elif file.seekable() and follow:
-                tell(lambda: f"Following {path}. Press Ctrl-C to stop.")
-                yield from events(watcher, sources.followed(place, abandoned))
-            else:
-                if file.seekable():
-                    file.seek(0)
-                yield from events(watcher, sources.piped(file.fileno(), abandoned))
+        with closing(batches):
+            for batch in batches:
+                for events in watcher.events(batch):
+                    write(events.json_lines())
+                if watcher.options.state is not None and (began := time.monotonic()) >= due:
+                    watcher.save(only_changes=True)
+                    due = began + (time.monotonic() - began) / SAVING_SHARE
+                patience = PATIENCE_SECONDS if batch.last else patience
+    except WhenThenError:
+        watcher.notifier.close(patience)  # The batch may be half done, so the state is not saved.
+        raise
+    watcher.stop(patience)
+
+
+def _until(stopping: Callable[[], bool], batches: Batches) -> Batches:
+    with closing(batches):
+        for batch in batches:
+            yield batch
+            if stopping():
+                return
+
+
+def _from_file(watcher: Watcher, name: str, follow: bool) -> Batches:
+    if name == "-":
+        yield from parsed(watcher, sources.piped(sys.stdin.fileno()))
+        return
+    path, state, position = Path(name).expanduser(), watcher.options.state, watcher.position
+    try:
+        if not path.is_file():
+            with path.open("rb", buffering=0) as pipe:
+                yield from parsed(watcher, sources.piped(pipe.fileno()))
+            return
+        if state is not None and Path(state).expanduser().resolve() == path.resolve():
+            raise WhenThenError(f"{name} is the log itself. Give --state another name.")
+        with path.open("rb") as opened:
+            packed = is_packed(opened.read(8))
+        if packed:  # Such a file cannot grow by lines.
+            raw = read_raw(name, watcher.options)
+            yield Batch(raw.frame, raw.frame.columns, raw.decimal, last=True)
+            return
+        file = GrowingFile(path, position.place, follow=follow)
+        if follow:
+            watcher.log.say(f"Following {name}. Press Ctrl-C to stop.")
+        with closing(file.blocks()) as blocks:
+            for batch in parsed(watcher, blocks, resumable=state is not None):
+                position.place = file.place
+                yield batch
     except OSError as error:
+        shown = name.partition("://")[0] + "://..." if "://" in name else name
         raise WhenThenError(
-            f"Cannot read {path}: {error.strerror}. Name one log, or pipe its rows in."
+            f"Cannot read {shown}: {error.strerror}. Name a log or mqtt:// URL, or pipe rows in."
         ) from None
 
 
-def events(watcher: Watcher, blocks: Iterator[sources.Block]) -> Iterator[bytes]:
-    """The JSON lines that blocks of CSV or JSON Lines bring."""
-    options, rules = watcher.options, watcher.rules
-    lines = Lines(options.encoding, watcher.skip)
-    numeric = bool(rules.step_seconds) or any(c.is_range for c in rules.conditions)
-    parser = Parser(
-        watcher.intake.expected, watcher.skip, separator=options.separator, numeric=numeric
+def parsed(watcher: Watcher, blocks: Iterator[Block], *, resumable: bool = False) -> Batches:
+    """The rows of CSV or JSON Lines. If a later run can resume, an unended line waits for it."""
+    intake, position = watcher.intake, watcher.position
+    reader = Reader(
+        watcher.options,
+        wanted=intake.expected,
+        skip=watcher.log.skip,
+        usual=intake.saved.guessed,
+        resume=position.bookmark if resumable else None,
     )
-    for content, last, fresh in blocks:
-        if fresh:
-            tell(lambda: "The file was cut short or replaced, so it is read from its start.")
-            lines = Lines(options.encoding, watcher.skip)
-            parser.restart()
-        cells = parser.cells(lines.take(content, last=last), last=last)
-        for found in watcher.events(cells, whole=not parser.is_json, last=last):
-            yield from found.json_lines()
+    told = 0
+    for content, last, rotated, old in blocks:
+        ends = rotated or (last and not resumable)
+        cells = reader.feed(content, last=ends) if content or ends else pl.DataFrame()
+        batch = Batch(cells, reader.names, reader.decimal, old, last)
+        for note in reader.notes[told:]:
+            watcher.log.say_once(note)
+        if rotated:
+            watcher.log.say("The file was cut short or replaced, so it is read from its start.")
+            reader.restart()
+        told = len(reader.notes)
+        if resumable and (content or ends):
+            position.bookmark = reader.bookmark()
+        yield batch
+
+
+def _from_broker(watcher: Watcher, url: str, stopping: Callable[[], bool]) -> Batches:
+    intake, position, plan = watcher.intake, watcher.position, watcher.plan
+    if watcher.options.state is not None and position.client is None:
+        position.client = new_client_name()
+        watcher.save()
+    subscription = Subscription(url, position.client, watcher.log.say)
+    resample = intake.options.resample and Duration.parse(intake.options.resample)
+    topics = Topics(
+        subscription.topic,
+        wanted={*intake.columns.used()} - intake.columns.spared,
+        times=intake.time_columns,
+        entity=intake.entity,
+        by=watcher.by,
+        step=plan.given_step or (float(resample.amount) if resample else None),
+        stamps=plan.needs_time or plan.given_step is not None,
+        skip=watcher.log.skip,
+        boards=position.boards,
+    )
+    with closing(subscription):
+        subscription.open()
+        while not stopping():
+            for message, arrival in subscription.messages():
+                topics.take(message.topic, message.payload, arrival, retained=message.retain)
+            rows = topics.rows(time.time())
+            yield Batch(from_records(rows) if rows else pl.DataFrame())
+            if subscription.waits:  # A batch that is asked for has been dealt with.
+                watcher.save()
+                subscription.acknowledge()

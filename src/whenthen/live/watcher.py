@@ -1,49 +1,63 @@
 """Rules applied to rows as they arrive."""
 
-from collections import deque
-from collections.abc import Iterator
+import hashlib
+import time
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
-from whenthen.arrays import Integers
-from whenthen.errors import WhenThenError
-from whenthen.live.cadence import Cadence
-from whenthen.live.engine import Engine
-from whenthen.live.events import Events
-from whenthen.live.intake import Intake, inherit
-from whenthen.live.records import from_python
-from whenthen.live.tail import Tail
+from whenthen.errors import WhenThenError, unknown
+from whenthen.live.delivery import Message
+from whenthen.live.events import Event, Events
+from whenthen.live.intake import Batch, Intake, Settled
+from whenthen.live.notes import Notes
+from whenthen.live.notifier import Notifier, moment_of
+from whenthen.live.plan import Plan
+from whenthen.live.state import Position, StateFile
+from whenthen.live.track import Memory, Told, Track
 from whenthen.options.watch import WatchOptions
+from whenthen.reading.cells.values import to_labels
+from whenthen.reading.formats.frames import to_cells
+from whenthen.reading.formats.records import from_records
 from whenthen.rules import layout
-from whenthen.rules.condition import HOUR, WEEKDAY
-from whenthen.rules.durations import Duration, format_seconds
-from whenthen.rules.rule import Moment, format_moment
-from whenthen.rules.ruleset import Rules, RuleSet, gather
-from whenthen.table.order import Timed
-from whenthen.tasks import tell
-from whenthen.wording import quantity
+from whenthen.rules.ruleset import Rules, RuleSet
 
-CELLS = 3_000_000
-"""Rules times rows that are worked on at once."""
-NEW_STEP = 1.25
-"""The factor by which the step must change to be more than jitter."""
-NAMED_SKIPS = 10
-KEPT_NOTES = 100
+PATIENCE_SECONDS = 10
+"""At the end of a stream, how long a receiver may take over each message that waits."""
+GRACE_SECONDS = 2
+"""How long the rest of a time's rows may take to arrive, before its row is made without them."""
+MOST_UNITS = 10_000
+_SHAPING = ("by", "episodes", "step", "resample", "entity", "exclude", "compute", "timezone")
+"""The options under which a state was counted, and without which it would be wrong."""
+
+
+class State(msgspec.Struct):
+    """What `--state` keeps. `waiting` are each receiver's messages; its URL is never kept."""
+
+    settled: Settled = msgspec.field(default_factory=Settled)
+    by: str | None = None
+    units: list[tuple[str | None, Memory]] = []
+    skipped: int = 0
+    waiting: list[list[Message]] = []
+    position: Position = msgspec.field(default_factory=Position)
 
 
 class Watcher:
     """Takes rows, and gives an event when a rule fires and another when its outcome is known.
 
     It takes the options of `whenthen watch` as keywords. An event is a dict with the keys `event`
-    ("fired", then "held", "failed" or "unknown"), `rule`, `time` and `due`. Broken and late rows
-    are counted in `skipped` and described in `notes`, which keeps the latest hundred.
+    ("fired", then "held", "failed" or "unknown"), `rule`, `time`, `due`, `name` and `readings`, and
+    with `by`, `unit`. Broken and late rows are counted in `skipped` and described in `notes`, which
+    keeps the latest hundred.
 
     >>> watcher = Watcher("wind < 3 => humidity >= 85 after 5min")
-    >>> watcher.feed({"time": "2026-04-01 10:00", "wind": 2, "humidity": 70})
-    [{'event': 'fired', 'rule': 0, 'time': '2026-04-01T10:00:00', 'due': '2026-04-01T10:05:00'}]
+    >>> (event,) = watcher.feed({"time": "2026-04-01 10:00", "wind": 2, "humidity": 70})
+    >>> event["event"], event["due"], event["readings"]
+    ('fired', '2026-04-01T10:05:00', {'wind': 2.0})
     >>> watcher.feed({"time": "2026-04-01 10:05", "wind": 6, "humidity": 90})[0]["event"]
     'held'
     >>> watcher.record()[0].counts
@@ -52,153 +66,187 @@ class Watcher:
 
     def __init__(self, rules: Rules, **options: Any) -> None:
         self.options = chosen = WatchOptions.build(options)
-        given = gather(rules)
-        self._given = given = given.compact() if isinstance(given, RuleSet) else given
-        # Loose rules may mix lags in steps with durations, which only a step can reconcile.
-        own = None if isinstance(given, RuleSet) else [r.step_seconds for r in given if r.lag]
-        mixed = own is not None and None in own and any(own)
-        self.rules = RuleSet.of(
-            given, step_seconds=min(filter(None, own)) if mixed and own else None
-        )
-        saved = self.rules.settings.get("preparation")
-        self.notes: deque[str] = deque(maxlen=KEPT_NOTES)
-        self.skipped, self._told, self._closed = 0, 0, False
-        conditions, frame = self.rules.conditions, self.rules.frame
-        timed = bool(self.rules.step_seconds and frame["lag"].max()) or frame["recurring"].count()
-        self.intake = Intake(
-            inherit(saved if isinstance(saved, dict) else None, chosen),
-            conditions,
-            self.skip,
-            self._note,
-            needs_time=bool(timed) or any(c.signal in (HOUR, WEEKDAY) for c in conditions),
-        )
-        mined = self.rules.step_seconds if isinstance(given, RuleSet) else None
-        self._cadence = Cadence(_seconds(chosen.step) or mined, fixed=chosen.step is not None)
-        if not self._cadence.known and self.rules.step_seconds and not mixed:
-            self._cadence.suppose(self.rules.step_seconds)
-        self._tail = Tail(self._cadence, conditions)
-        self._engine = Engine(self.rules, episodes=chosen.episodes, status=chosen.status)
-        self._lags: dict[float | None, Integers] = {}
-        self._step: float | None = self.rules.step_seconds
-        self._units: set[str] = set()
+        self.plan = plan = Plan(rules, chosen)
+        self.rules, self.log = plan.rules, Notes()
+        self._file = None if chosen.state is None else StateFile(chosen.state, State, _digest(plan))
+        state = (self._file and self._file.load()) or State(by=chosen.by)
+        self.notes, self.log.skipped = self.log.latest, state.skipped
+        self.by, self.position = state.by, state.position
+        self.intake = Intake(plan, state.settled, self.log, self._alert)
+        self.notifier = Notifier(plan, self.log.say, state.waiting)
+        self._tracks = {unit: self._track(unit, memory) for unit, memory in state.units}
+        self._heard: dict[str | None, float] = dict.fromkeys(self._tracks, time.monotonic())
+        self._closed, self._sends, self._latest = False, True, 0.0
+        self._saved: object = None
         if not len(self.rules):
-            self._note("There are no rules, so nothing will fire.")
+            self.log.say("There are no rules, so nothing will fire.")
 
-    def feed(self, rows: Any) -> list[dict[str, Any]]:
+    def feed(self, rows: Any) -> list[Event]:
         """The events that some rows bring: one as a dict, a list of them, or a frame."""
-        return self._dicts(rows, last=False)
+        events = [e for found in self.events(_batch(rows)) for e in found.dicts()]
+        self.save()
+        return events
 
-    def close(self, rows: Any = ()) -> list[dict[str, Any]]:
-        """End the stream, after any last rows. Outcomes that no row settled are "unknown"."""
-        return [] if self._closed and not len(rows) else self._dicts(rows, last=True)
+    def close(self, rows: Any = ()) -> list[Event]:
+        """End the stream, after any last rows, and wait for the messages that are on their way.
 
-    def record(self) -> RuleSet:
-        """The rules with their counts so far, their `earlier` ones, and `holding`."""
-        rules = RuleSet.of(self._given, step_seconds=self._step).at_step(self._step)
-        frame = rules.frame.select(*layout.CORE, earlier="counts").with_columns(
-            counts=layout.counts_column(self._engine.counts),
-            episodes=pl.Series(self._engine.counts[:, -1]),
-            holding=pl.Series(
-                [not health.stopped for health in self._engine.health], dtype=pl.Boolean
-            ),
+        Outcomes that no row settled are "unknown". With `state` they stay open for the next run.
+        """
+        if self._closed and not len(rows):
+            return []
+        events = [
+            e for found in self.events(_batch(rows)._replace(last=True)) for e in found.dicts()
+        ]
+        self.stop(PATIENCE_SECONDS)
+        return events
+
+    def record(self, unit: object = None) -> RuleSet:
+        """The rules with their counts so far, their `earlier` ones, and `holding`.
+
+        With `by` they are those of one `unit`; or else summed, and holding if they do in all.
+        """
+        if unit is not None and str(unit) not in self._tracks:
+            raise unknown("unit", str(unit), self.units)
+        tracks = [*self._tracks.values()] if unit is None else [self._tracks[str(unit)]]
+        ledgers = [track.memory.ledger for track in tracks]
+        rules = tracks[0].paced.as_set if tracks else self.rules
+        counts = sum((ledger.counts for ledger in ledgers), np.zeros((len(rules), 6), np.int64))
+        holding = [not any(own.health[at].stopped for own in ledgers) for at in range(len(rules))]
+        rules = rules.set_aside()
+        frame = rules.frame.drop("recent", strict=False).with_columns(
+            counts=layout.counts_column(counts),
+            episodes=pl.Series(counts[:, -1]),
+            holding=pl.Series(holding, dtype=pl.Boolean),
         )
         return replace(rules, frame=frame, notes=())
 
     @property
     def rows(self) -> int:
         """How many rows have been taken."""
-        return self._tail.seen
+        return sum(track.memory.rows for track in self._tracks.values())
 
-    def events(self, cells: pl.DataFrame, *, whole: bool, last: bool) -> Iterator[Events]:
-        """The events of named cells, in bulk. `whole` says that they show every column."""
+    @property
+    def skipped(self) -> int:
+        """How many rows have been passed over."""
+        return self.log.skipped
+
+    @property
+    def units(self) -> list[str]:
+        """With `by`, the units that have been seen."""
+        return [unit for unit in self._tracks if unit is not None]
+
+    def events(self, batch: Batch) -> Iterator[Events]:
+        """The events of a batch, in bulk. An empty one lets time pass."""
         if self._closed:
             raise WhenThenError("This Watcher is closed. Make a new one for more rows.")
-        self._closed = last
-        timed = self.intake.rows(cells, self._cadence.gap, whole=whole, last=last)
-        self._refuse_fleets(cells)
-        if timed is not None and self.intake.form is not None:
-            self._cadence.learn(timed, whole=last and not self.rows)
-        count = 0 if timed is None else len(timed.wall)
-        size = min(max(64, CELLS // (1 + len(self.rules))), 60_000)
-        for at in range(0, count or last, size):
-            some = (
-                timed.take(np.arange(at, min(at + size, count)))
-                if timed and count > size
-                else timed
-            )
-            if found := self._advance(some, last=last and at + size >= count):
-                yield found
-        if self._told > NAMED_SKIPS:
-            self._note(f"Skipped {quantity(self._told - NAMED_SKIPS, 'more row')}.")
-        self._told = 0
+        self._closed = batch.last
+        batch = batch._replace(last=batch.last and self._file is None)
+        now, parts = time.monotonic(), self._by_unit(batch)
+        if parts:
+            self._sends, self._latest = not batch.old, now
+            self.intake.check_header(batch)
+            self._heard |= dict.fromkeys(parts, now)
+            self.notifier.hear(() if batch.old else parts)
+        for unit in parts if parts and not batch.last else self._tracks:
+            own = batch._replace(cells=parts.get(unit, batch.cells[:0]))
+            idle = max(0, now - self._heard[unit] - GRACE_SECONDS)
+            for told in self._tracks[unit].take(own, idle=idle):
+                self._tell(told, self._tracks[unit])
+                yield from filter(None, [told.events])
+        self.log.end_batch()
+        memory = next((track.memory for track in self._tracks.values()), None)
+        steady = memory is None or memory.shape.spacing.events is None
+        self.notifier.listen(memory.step if memory else self.plan.given_step, steady=steady)
 
-    def skip(self, what: str) -> None:
-        """Count and report a row that is passed over."""
-        self.skipped, self._told = self.skipped + 1, self._told + 1
-        if self._told <= NAMED_SKIPS:
-            self._note(f"Skipped {what}.", again=True)
+    def save(self, *, only_changes: bool = False) -> None:
+        """Write the state file, if there is one."""
+        if self._file is None:
+            return
+        waiting = self.notifier.waiting()
+        progress = (self._latest, self.rows, self.position.place, waiting)
+        if not only_changes or progress != self._saved:
+            units = [(unit, track.memory) for unit, track in self._tracks.items()]
+            settled, self._saved = self.intake.settled, progress
+            self._file.save(State(settled, self.by, units, self.skipped, waiting, self.position))
 
-    def _dicts(self, rows: Any, *, last: bool) -> list[dict[str, Any]]:
-        cells, whole = from_python(rows)
-        found = self.events(cells, whole=whole, last=last)
-        return [event for events in found for event in events.dicts()]
+    def stop(self, patience: float) -> None:
+        """Give each message that waits so many seconds, and save the state."""
+        self.save()
+        self.notifier.close(patience)
+        self.save()
 
-    def _advance(self, timed: Timed | None, *, last: bool) -> Events | None:
-        form, reader = self.intake.form, self.intake.reader
-        scale = "rows" if form is None else "steps" if form.format == "steps" else "time"
-        view, events = self._tail.view(timed, reader, scale=scale), None
-        if view is not None:
-            if view.paced:
-                self._pace(view.table.axis.step_seconds, midway=view.first > 1)
-            events = self._engine.advance(view, self._lags_now(), last=last)
-            for row, rule, stopped in sorted(self._engine.turns):
-                self._turned(rule, stopped, view.table.axis.moment(row))
-        self._tail.trim(int(self._lags_now().max(initial=0)), reader, scale=scale)
-        return events
-
-    def _pace(self, step: float | None, *, midway: bool) -> None:
-        before, self._step = self._step, step
-        if midway and before and step and not before / NEW_STEP < step < before * NEW_STEP:
-            self._note(
-                f"The step is now {format_seconds(step)}, not {format_seconds(before)}. Earlier "
-                "outcomes went by the old one. To fix the step from the first row, give --step."
-            )
-
-    def _lags_now(self) -> Integers:
-        """Each lag in the stream's steps."""
-        if self._step not in self._lags:
-            rules = RuleSet.of(self._given, step_seconds=self._step).at_step(self._step)
-            self._lags = {self._step: rules.frame["lag"].to_numpy()}
-        return self._lags[self._step]
-
-    def _refuse_fleets(self, cells: pl.DataFrame) -> None:
-        by, form = self.rules.settings.get("by"), self.intake.form
-        if isinstance(by, str) and by in cells and not (form and by in form.columns):
-            self._units |= {*cells[by].drop_nulls().cast(pl.String)}
-            if len(self._units) > 1:
+    def _by_unit(self, batch: Batch) -> dict[str | None, pl.DataFrame]:
+        """Each unit's cells. A unit that is new gets its track."""
+        cells = batch.cells
+        if cells.is_empty():
+            return {}
+        if self.by is None and not self._tracks:
+            mined = self.rules.settings.get("by")
+            inherited = mined in cells.columns and mined not in self.intake.time_columns
+            self.by = mined if inherited else None
+        parts: dict[str | None, pl.DataFrame] = {None: cells}
+        if self.by is not None:
+            parts = self._split(cells, self.by, batch)
+        if not parts or not self.intake.settle_time(
+            batch._replace(cells=max(parts.values(), key=len))
+        ):
+            return {}
+        for unit in (unit for unit in parts if unit not in self._tracks):
+            if len(self._tracks) == MOST_UNITS:
                 raise WhenThenError(
-                    f"The column {by!r} names several units, and a watch follows one through "
-                    "time. Give each unit's rows a watch of their own."
+                    f"{self.by!r} has over {MOST_UNITS:,} values. Give --by the column that says "
+                    "which machine or site a row is from, or share the units among several watches."
                 )
+            self._tracks[unit] = self._track(unit, Memory.new(self.plan, self.intake))
+        return parts
 
-    def _turned(self, rule: int, stopped: bool, moment: Moment) -> None:
-        usual = self._engine.health[rule].confidence
-        how = "has stopped holding" if stopped else "holds again"
-        self._note(
-            f"Rule {rule} {how} as of {format_moment(moment)}; its confidence was {usual:.0%}: "
-            f"{self.rules[rule]}"
-        )
+    def _split(self, cells: pl.DataFrame, by: str, batch: Batch) -> dict[str | None, pl.DataFrame]:
+        if by not in cells and not self._tracks and (batch.header or batch.last):
+            raise unknown("column", by, cells.columns)
+        readable = by in cells and not cells[by].dtype.is_nested()
+        units = to_labels(cells[by], [""]) if readable else pl.lit(None, pl.String).alias(by)
+        parts = cells.with_columns(units).partition_by(by, as_dict=True, include_key=False)
+        for _ in range(len(parts.pop((None,), ()))):
+            self.log.skip(f"a row with no {by}")
+        return {unit: part for (unit,), part in parts.items()}
 
-    def _note(self, text: str, *, again: bool = False) -> None:
-        if again or text not in self.notes:
-            self.notes.append(text)
-            tell(lambda: text)
+    def _track(self, unit: str | None, memory: Memory) -> Track:
+        return Track(unit, memory, self.plan, self.intake, self.log)
+
+    def _tell(self, told: Told, track: Track) -> None:
+        if told.alarms and self._sends:
+            self.notifier.alarms(told.alarms.dicts())
+        elif not self._sends:
+            track.memory.ledger.pauses.clear()  # An alarm that is still on has not been told.
+        for event in told.turns.dicts() if told.turns else ():
+            usual = track.memory.ledger.health[event["rule"]].confidence
+            how = "has stopped holding" if event["event"] == "stopped" else "holds again"
+            where = "" if track.unit is None else f" in {track.unit}"
+            text = (
+                f"Rule {event['rule']} {how}{where} as of {moment_of(event['time'])}; its "
+                f"confidence was {usual:.0%}: {self.plan.listed[event['rule']]}"
+            )
+            self.log.say(text)
+            if self._sends:
+                self.notifier.turn(event, text)
+
+    def _alert(self, title: str, body: str) -> None:
+        self.notifier.announce(title, body, "failure", send=self._sends)
 
 
-def _seconds(step: object) -> float | None:
-    if step is None:
-        return None
-    span = Duration.parse(step)
-    if span.in_steps or not span.amount:
-        raise WhenThenError(f"--step must be a duration above zero, such as 5min; got {step!r}.")
-    return float(span.amount)
+def _batch(rows: Any) -> Batch:
+    """The cells of one row, a list of rows or a frame."""
+    if getattr(rows, "ndim", 2) == 1 and hasattr(rows, "to_dict"):  # A row of a pandas frame.
+        rows = ({"time": rows.name} if hasattr(rows.name, "year") else {}) | rows.to_dict()
+    rows = [rows] if isinstance(rows, Mapping) else rows
+    if isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows):
+        return Batch(from_records(rows) if rows else pl.DataFrame())
+    if not hasattr(rows, "shape"):
+        raise WhenThenError("Give a row as a dict of its cells, a list of those, or a frame.")
+    cells = to_cells(rows) if len(rows) else pl.DataFrame()
+    return Batch(cells, cells.columns)
+
+
+def _digest(plan: Plan) -> str:
+    job = [*map(str, plan.listed), *(getattr(plan.options, name) for name in _SHAPING)]
+    return hashlib.sha256(msgspec.json.encode(job)).hexdigest()

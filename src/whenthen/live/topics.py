@@ -1,0 +1,145 @@
+"""A broker's messages to rows: each is a row in JSON, or a reading on its sensor's own topic."""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from whenthen.live.silence import Pulse
+from whenthen.reading.names import names_time
+from whenthen.reading.times.spellings import is_date
+
+Row = dict[str, Any]
+
+ARRIVAL = "arrival time"
+ROUND_SECONDS = 1.0
+"""How long the other sensors are waited for, once one has reported."""
+LEEWAY = 0.25
+"""The share of a step by which a round of readings may come early or late, and still be its row."""
+
+
+class Board(msgspec.Struct):
+    """One unit's latest readings. Its times are Unix times of arrival."""
+
+    values: Row = {}
+    own_time: Row = {}  # The cells in which the latest readings told their time, if they did.
+    fresh: set[str] = set()  # The sensors that have reported since the last row.
+    begun: float = 0.0  # When the first of those did.
+    due: float | None = None  # When the next row is, while rows are made on a step.
+
+
+@dataclass
+class Topics:
+    """Readings are held, and make a row each `step` seconds, or else whenever sensors report.
+
+    `wanted` are the columns that the rules read, `times` those that may hold the time, and `entity`
+    is a long table's key. Rows that tell no time are stamped on arrival, if `stamps`.
+    """
+
+    pattern: str
+    wanted: Collection[str]
+    times: Collection[str]
+    entity: str | None
+    by: str | None
+    step: float | None
+    stamps: bool
+    skip: Callable[[str], None]
+    boards: dict[str, Board]
+
+    def __post_init__(self) -> None:
+        self._rows: list[Row] = []
+        self._pulses: dict[str, Pulse] = {}
+        levels = self.pattern.split("/")
+        self._wild = next((at for at, level in enumerate(levels) if level in ("+", "#")), None)
+
+    def take(self, topic: str, payload: bytes, now: float, *, retained: bool) -> None:
+        """Take in a message. A retained one is from before: it sets readings, and makes no row."""
+        try:
+            content = _decoded(payload)
+        except (ValueError, RecursionError):
+            self.skip(f"the message {payload[:80]!r} on {topic!r}, which is not JSON or a reading")
+            return
+        several = isinstance(content, list) and all(isinstance(row, dict) for row in content)
+        for part in content if several else [content]:
+            self._take(topic, part if isinstance(part, dict) else {"value": part}, now, retained)
+
+    def rows(self, now: float) -> list[Row]:
+        """The rows that are complete by now."""
+        for unit, board in self.boards.items():
+            if board.due is not None and now >= board.due + LEEWAY * (self.step or 0):
+                pulse = self._pulses.get(unit)
+                if pulse is None or pulse.overdue(now, self.step):
+                    board.due = None  # When every sensor is silent, that is a gap.
+                else:
+                    self._make_row(unit, board)
+            elif board.due is None and board.fresh and now - board.begun >= ROUND_SECONDS:
+                self._make_row(unit, board)
+        rows, self._rows = self._rows, []
+        return rows
+
+    def _take(self, topic: str, row: Row, now: float, retained: bool) -> None:
+        own_time = {key: cell for key, cell in row.items() if self._tells_time(key, cell)}
+        readings = {key: cell for key, cell in row.items() if key not in own_time}
+        levels = topic.split("/")
+        long = self.entity in row
+        if alone := "value" in row and not long and not any(name in row for name in self.wanted):
+            sensor = self._sensor(levels)
+            readings, levels = {sensor: row["value"]}, levels[: -1 - sensor.count("/")]
+        unit = str(row.get(self.by) or "/".join(levels[self._wild :])) if self.by else ""
+        if alone or not (self._wild is None or self._complete(readings) or long):
+            self._post(unit, readings, own_time, now, retained)
+        elif not retained:
+            self._rows.append(self._row(unit, readings, own_time, now))
+
+    def _post(self, unit: str, readings: Row, own_time: Row, now: float, retained: bool) -> None:
+        board = self.boards.setdefault(unit, Board())
+        if retained:
+            board.values |= readings
+            return
+        self._pulses.setdefault(unit, Pulse(now)).beat(now)
+        repeated = not own_time and board.due is None and board.fresh & readings.keys()
+        if board.fresh and (own_time != board.own_time or repeated):
+            self._make_row(unit, board)
+        board.begun = board.begun if board.fresh else now
+        board.values, board.own_time = board.values | readings, own_time
+        board.fresh |= readings.keys()
+        ripe = board.due is None or now >= board.due - LEEWAY * (self.step or 0)
+        if ripe and self._complete(board.fresh):
+            self._make_row(unit, board)
+
+    def _make_row(self, unit: str, board: Board) -> None:
+        time = board.due or board.begun
+        self._rows.append(self._row(unit, board.values, board.own_time, time))
+        board.fresh = set()
+        board.due = time + self.step if self.step and not board.own_time else None
+
+    def _row(self, unit: str, readings: Row, own_time: Row, arrival: float) -> Row:
+        if self.stamps and not own_time:
+            own_time = {ARRIVAL: datetime.fromtimestamp(arrival).astimezone().isoformat()}
+        return own_time | ({self.by: unit} if self.by else {}) | readings
+
+    def _tells_time(self, key: str, cell: Any) -> bool:
+        dated = isinstance(cell, str) and is_date(cell)
+        return key in self.times or (key not in self.wanted and (dated or names_time(key)))
+
+    def _sensor(self, levels: list[str]) -> str:
+        """The longest end of a topic that the rules name, or else its last level."""
+        ends = ("/".join(levels[at:]) for at in range(len(levels)))
+        return next((end for end in ends if end in self.wanted), levels[-1])
+
+    def _complete(self, keys: Collection[str]) -> bool:
+        return all(name in keys or name.partition(".")[0] in keys for name in self.wanted)
+
+
+def _decoded(payload: bytes) -> Any:
+    """JSON, or a bare word such as `on`."""
+    text = payload.decode().strip()
+    try:
+        return json.loads(text)
+    except ValueError:
+        if text.startswith(("{", "[")):
+            raise
+        return text or None
