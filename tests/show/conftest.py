@@ -11,8 +11,6 @@ from whenthen import datasets
 from whenthen.rules import layout
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-# Firefox cannot emulate these.
-UNEMULATED = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
 # A column name that would do something in each format, were it not kept as text.
 MARKUP = '</script><img src=x onerror="window.ran=1"> a|b *c* $d_1$ 5% \\e \x1b[31m'
 
@@ -93,11 +91,10 @@ def visit(browser):
     with ExitStack() as pages:
 
         def visit(path, width=1200, **device):
-            size = {"width": width, "height": 800}
-            context = browser.new_context(viewport=size, **UNEMULATED, **device)
+            context = browser.new_context(viewport={"width": width, "height": 800}, **device)
             page = pages.enter_context(context).new_page()
             page.on("console", lambda message: faults.append(message.text))
-            page.on("pageerror", faults.append)
+            page.on("pageerror", lambda error: faults.append(str(error)))
             page.on("request", lambda r: r.url == path.as_uri() or faults.append(r.url))
             page.goto(path.as_uri())
             if page.locator("#chosen").count():
