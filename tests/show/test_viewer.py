@@ -1,5 +1,6 @@
 """The series in a browser: what it reads out is held against the data itself."""
 
+import os
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -103,7 +104,8 @@ def test_a_pointer_and_a_finger_read_out_the_row_under_them(visit, report, log):
     page.select_option("#episode", index=200)
     readout(page)
     bar = page.locator(HELD).nth(0)
-    for touch in (bar.hover, bar.tap):
+    # Playwright has no tap for Firefox.
+    for touch in (bar.hover, bar.tap)[: 1 if "FIREFOX" in os.environ else 2]:
         page.focus("#series .chart")
         page.keyboard.press("Escape")
         assert readout(page) == []

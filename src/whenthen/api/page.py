@@ -1,6 +1,7 @@
 """The call that writes the page."""
 
 import os
+from dataclasses import fields
 from typing import Any
 
 from whenthen.api.judging import check
@@ -9,15 +10,15 @@ from whenthen.api.reading import together
 from whenthen.api.signatures import taking
 from whenthen.fleet.guard import unit_column
 from whenthen.fleet.units import is_folder
-from whenthen.options.papers import ExplainOptions
+from whenthen.options.jobs import CheckOptions
+from whenthen.options.report import ReportOptions
 from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.table.load import Data
-from whenthen.table.preparation import given_options
 from whenthen.table.table import Table
 from whenthen.tasks import Runner, running
 
 
-@taking(ExplainOptions)
+@taking(ReportOptions)
 def report(rules: Rules, data: Data, path: str | os.PathLike[str], **options: Any) -> None:
     """Write one self-contained page on which the rules can be explored offline.
 
@@ -26,14 +27,14 @@ def report(rules: Rules, data: Data, path: str | os.PathLike[str], **options: An
     """
     from whenthen.show import about, page
 
-    chosen, given, sources = ExplainOptions.build(options), gather(rules), about.sources(data)
+    chosen, given, sources = ReportOptions.build(options), gather(rules), about.sources(data)
     guard(path, data, chosen.events)
     total, given = len(given), given[: page.LISTED]
-    data, by = unit_column(given, data, chosen)
+    data, by = (data, chosen.by) if chosen.by else unit_column(given, data, chosen)
     with running(chosen.threads) as runner:
         if by or is_folder(data):
-            table, reading = None, given_options(chosen)
-            counted = check(given, data, by=by, threads=chosen.threads, **reading)
+            checking = {field.name: getattr(chosen, field.name) for field in fields(CheckOptions)}
+            table, counted = None, check(given, data, **checking | {"by": by})
             if isinstance(given, RuleSet) and given.has("units") and _agree(given, counted):
                 counted = given
         else:
@@ -46,7 +47,7 @@ def _agree(given: RuleSet, counted: RuleSet) -> bool:
     return given.frame["counts"].equals(counted.frame["counts"])
 
 
-def _on_table(rules: RuleSet, table: Table, options: ExplainOptions, runner: Runner) -> RuleSet:
+def _on_table(rules: RuleSet, table: Table, options: ReportOptions, runner: Runner) -> RuleSet:
     from whenthen.counting.recount import Recount
 
     if not len(rules):

@@ -51,7 +51,7 @@ def on_data(
         return _line("report", sources, prepared | options.changed())
     saved = facts.setting(rules.settings, "preparation", dict) or {}
     given = (facts.setting(saved, "options", dict) or {}) | options.changed()
-    return _line("check", sources, given | {"by": facts.setting(rules.settings, "by", str)})
+    return _line("report", sources, given | {"by": facts.setting(rules.settings, "by", str)})
 
 
 def _line(command: str, sources: Sequence[str], options: Mapping[str, Any]) -> str:

@@ -9,6 +9,7 @@ import msgspec
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Counts, Rule
 from whenthen.rules.ruleset import RuleSet
+from whenthen.show import alarms
 from whenthen.show.words import capital, decimal, listed, percent
 from whenthen.wording import quantity
 
@@ -158,12 +159,7 @@ def is_timed(rule: Rule) -> bool:
 
 def remarks(rule: Rule, found: RuleSet | None = None) -> list[str]:
     """Sentences on what only some rules have: warnings, units, notes."""
-    said = []
-    if alarms := rule.warning:
-        said.append(
-            f"Caught {alarms['caught']:,} of {quantity(alarms['events'], 'event')}, with "
-            f"{alarms['false_alarms']:,} of {quantity(alarms['alarms'], 'alarm')} false."
-        )
+    said = [alarms.line(rule.warning, rule.step_seconds)] if rule.warning else []
     if rule.holds_in is not None:
         units = found and setting(found.settings, "units", int)
         among = (

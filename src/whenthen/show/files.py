@@ -64,12 +64,13 @@ def document(found: RuleSet, *, latex: bool = False) -> str:
     | 0 | a\\_b > 1 => c = on |
     <BLANKLINE>
     """
-    said = [summary.headline(found), *found.notes]
+    said = [summary.headline(found), *summary.scorecard(found), *found.notes]
     if len(found) > TABLED:
         said.append(f"The first {TABLED:,} are listed.")
     if len(found) > EXPLAINED and found.has("criticality"):
         said.append(f"The first {EXPLAINED} are explained.")
     grids = [tables.rules(found[:TABLED])] if len(found) else []
+    grids += tables.trade(found)
     grids += [
         replace(part, title=f"Rule {at}. {part.title}")
         for at, rule in enumerate(found[:EXPLAINED])

@@ -31,6 +31,8 @@ def of_rules(found: RuleSet) -> str:
         parts += [f"<hr>{_described(rule)}" for rule in shown]
     elif len(shown):
         parts.append(replace(tables.rules(shown), title="").html())
+    parts += [_tag("p", paragraph) for paragraph in summary.scorecard(found)]
+    parts += [table.html() for table in tables.trade(found)]
     more = len(found) > len(shown) and f"{len(found) - len(shown):,} more are in to_frame()."
     parts += [_tag("p", note, "font-size:smaller") for note in (more, *found.notes) if note]
     return _cell("".join(parts))

@@ -13,7 +13,7 @@ from whenthen.options.papers import ExplainOptions
 from whenthen.rules import storage
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import about, bundle, command, entries, facts, packing, payload, summary
+from whenthen.show import about, bundle, command, entries, facts, packing, payload, summary, tables
 from whenthen.show.entries import Entry
 from whenthen.show.readings import Readings
 from whenthen.table.table import Table
@@ -54,7 +54,9 @@ def write(
     }
     while True:
         overview = payload.overview(rules, listed, axis)
-        blocks = {"table": packing.json(drawn | {"entries": entries.by_key(rows), "overview": overview})}
+        blocks = {
+            "table": packing.json(drawn | {"entries": entries.by_key(rows), "overview": overview})
+        }
         if len(blocks["table"]) <= TABLE_BYTES:
             break
         kept = int(0.9 * len(rows) * TABLE_BYTES / len(blocks["table"]))
@@ -124,6 +126,9 @@ def _top(rules: RuleSet, listed: Sequence[Rule], rows: Sequence[Entry]) -> dict[
         "judged": any(rule.verdict for rule in listed),
         "rechecked": rules.has("earlier"),
         "confirmed": bool(under),
+        "alarm": summary.is_alarm(rules),
+        "scorecard": summary.scorecard(rules),
+        "trade": [table.html() for table in tables.trade(rules)],
     }
 
 

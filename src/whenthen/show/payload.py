@@ -11,8 +11,8 @@ from whenthen.options.kinds import weights_from
 from whenthen.options.papers import ExplainOptions
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, packing, tables
-from whenthen.show.drawing import explanation, lags, links, overviews, series, style, traces
+from whenthen.show import facts, packing, summary, tables
+from whenthen.show.drawing import alarms, explanation, lags, links, overviews, series, style, traces
 from whenthen.show.drawing.buckets import Ruler
 from whenthen.show.drawing.style import Chart
 from whenthen.show.readings import Readings
@@ -42,7 +42,7 @@ def overview(found: RuleSet, listed: Sequence[Rule], axis: TimeAxis | None) -> d
         "leads": overviews.leads(leads) if leads else None,
         "timeline": overviews.timeline(spans, timed) if spans else None,
     }
-    return _finished(charts)
+    return _finished(charts | (alarms.charts(found) if summary.is_alarm(found) else {}))
 
 
 def definitions(

@@ -10,7 +10,7 @@ from whenthen.options.papers import ExplainOptions
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import charts, facts, summary, words
-from whenthen.show.drawing import style
+from whenthen.show.drawing import alarms, style
 from whenthen.show.drawing.style import Chart
 from whenthen.table.table import Table
 from whenthen.tasks import Runner
@@ -26,10 +26,16 @@ def write(
     options: ExplainOptions,
     runner: Runner,
 ) -> None:
-    """Draw the first three rules, each with its five charts; without a table, the overviews."""
+    """Draw the first three rules, each with its five charts; without a table, the overviews.
+
+    An alarm gets the charts of its scorecard.
+    """
     said = ["The data is simulated."] if rules.settings.get("demo") is True else []
     said += rules.notes
-    if not len(rules):
+    if summary.is_alarm(rules) and (parts := alarms.charts(rules)):
+        picture = _apart(alt.vconcat(*parts.values(), spacing=32))
+        said = [*map(words.sentence, rules), *summary.scorecard(rules), *said]
+    elif not len(rules):
         picture = style.blank()
     elif table is None:
         picture = _row(charts.scatter(rules), charts.leads(rules))

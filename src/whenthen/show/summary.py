@@ -7,11 +7,16 @@ import polars as pl
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts
+from whenthen.show import alarms, facts
 from whenthen.wording import quantity
 
 GROUPS, NAMED = 3, 5
 """So many groups of columns get a line, and so many columns of a list are named."""
+
+
+def is_alarm(found: RuleSet) -> bool:
+    """Whether the rules are shown as one alarm, by its scorecard, and not one by one."""
+    return found.scorecard is not None and not found.has("criticality")
 
 
 def headline(found: RuleSet, total: int = 0) -> str:
@@ -21,7 +26,9 @@ def headline(found: RuleSet, total: int = 0) -> str:
     judged = found.has("verdict") and found.frame["verdict"].count()
     if found.has("criticality") and len(found):
         return f"{size} explained."
-    if found.has("earlier") and len(found):
+    if is_alarm(found):
+        text = alarms.headline(found)
+    elif found.has("earlier") and len(found):
         text = _rechecked(found, total > len(found)) if judged else f"{size} recounted."
     elif judged or found.miner == "mine":
         text = _mined(found)
@@ -67,6 +74,11 @@ def _rechecked(found: RuleSet, first: bool) -> str:
     holding = standings.count(facts.HOLDS)
     verb = "holds" if 1 in (holding, len(sure)) else "hold"
     return f"{holding:,} of {quantity(len(sure), 'rule')} still {verb}{rest}."
+
+
+def scorecard(found: RuleSet) -> list[str]:
+    """Paragraphs on how an alarm fared; none if the rules are no alarm."""
+    return alarms.summary(found) if is_alarm(found) else []
 
 
 def names(columns: Sequence[str]) -> str:

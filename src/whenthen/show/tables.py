@@ -7,7 +7,7 @@ from whenthen.rules.condition import format_number, printable
 from whenthen.rules.details import OUTSIDE, Criticality, StabilityWindow
 from whenthen.rules.rule import Counts, Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts
+from whenthen.show import alarms, facts
 from whenthen.show.text_table import TextTable
 from whenthen.show.words import NOTHING, decimal, listed, moment, percent, whole
 
@@ -40,6 +40,12 @@ def rules(found: RuleSet) -> TextTable:
     header = ["#", "rule", "support", "confidence", "earlier", "since", "expected"]
     header += ["base rate", "lift", "episodes", "remarks"]
     return TextTable("Rules", header, "rlrrrrrrrrl", rows).without_empty_columns(NOTHING)
+
+
+def trade(found: RuleSet) -> list[TextTable]:
+    """An alarm beside stricter and looser ones; none if the rules are no alarm."""
+    table = None if found.scorecard is None else alarms.trade(found)
+    return [table] if table else []
 
 
 def criticality(rule: Rule) -> TextTable:

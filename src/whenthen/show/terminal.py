@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, summary, tables, words
+from whenthen.show import alarms, facts, summary, tables, words
 from whenthen.show.screen import Screen
 from whenthen.table import summary as table_summary
 from whenthen.table.table import Table
@@ -23,6 +23,9 @@ def rules(found: RuleSet, *, screen: Screen = PLAIN, advice: str = "") -> Iterat
     Rules are numbered from 0, as in a `RuleSet`, the JSON and `watch`. `advice` ends a short list.
     """
     title = screen.prose(summary.headline(found), "bold")
+    if summary.is_alarm(found):
+        yield from (title, *_alarm(found, screen, advice))
+        return
     if found.has("criticality"):
         view, most = _explained, EXPLAINED
     elif found.has("earlier"):
@@ -47,6 +50,19 @@ def _number(at: int, among: int) -> str:
 
 def _under(number: str, screen: Screen, *texts: str, style: str = "") -> Iterator[str]:
     return (screen.prose(text, style, lead=" " * len(number)) for text in texts if text)
+
+
+def _alarm(found: RuleSet, screen: Screen, advice: str) -> Iterator[str]:
+    """The rules of one alarm, how it fared, and what stricter and looser alarms would cost."""
+    yield "\n" * bool(len(found))
+    for at, rule in enumerate(found):
+        yield screen.prose(words.sentence(rule), "bold", lead=_number(at, len(found)))
+    for at, paragraph in enumerate(alarms.summary(found)):
+        yield "\n" * (at == 0) + screen.prose(paragraph, "bold" * (at == 1))
+    if trade := alarms.trade(found):
+        yield "\n" + screen.prose(trade.title) + screen.table(trade)
+    if advice:
+        yield "\n" + screen.prose(advice, "dim")
 
 
 def _short_list(title: str, found: RuleSet, screen: Screen, advice: str) -> Iterator[str]:

@@ -16,7 +16,7 @@ async function embed(box, definition, width, description) {
 async function draw(figure, definition) {
   const box = figure.querySelector(".chart");
   const room = box.clientWidth;
-  const description = figure.querySelector("h3").textContent;
+  const description = figure.querySelector("h3")?.textContent ?? String(definition.title?.text ?? "");
   let margin = drawings.get(box)?.margin ?? AXIS_ROOM;
   for (let tries = 0; tries < 3; tries++) {
     const width = Math.max(LEAST_WIDTH, room - margin);
