@@ -25,6 +25,7 @@ from whenthen.options.jobs import CheckOptions
 from whenthen.options.mine import MineOptions
 from whenthen.options.papers import ExplainOptions, LaggedOptions, SegmentOptions
 from whenthen.options.reading import ReadOptions
+from whenthen.options.report import ReportOptions
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -119,7 +120,7 @@ def inspect(files: Files, json: AsJson = False, **options: Any) -> None:
 
 
 @app.command()
-@with_flags(ExplainOptions)
+@with_flags(ReportOptions)
 def report(
     files: Files,
     rules: RuleFile = None,

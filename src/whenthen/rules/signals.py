@@ -31,9 +31,6 @@ class Signal(Node):
         """The further columns that it reads."""
         return tuple(node.other for node in self.chain() if isinstance(node, Minus))
 
-    def __contains__(self, text: str) -> bool:
-        return text in str(self)
-
     def series(self, past: Past, column: str) -> pl.Series:
         """Its value at each row; null where the rows that it needs are missing."""
         inner = self.of.series(past, column) if isinstance(self.of, Signal) else past.column(column)
