@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import whenthen
-from whenthen import RuleSet, Watcher, WhenThenError, datasets
+from whenthen import RuleSet, WhenThenError, datasets
 from whenthen.fleet import merging
 
 PLANTED = "irrigation = on and wind < 3 => humidity >= 85 after 30min"
@@ -97,7 +97,6 @@ def test_a_year_can_name_the_units_and_be_part_of_the_time():
     log = log.with_columns(a=pl.int_range(pl.len()) % 7)
     rules = whenthen.check("a >= 0 => a >= 0 after 2d", log, by="year")
     assert [counts[0] for counts in counts_of(rules[0]).values()] == [364, 363]
-    assert len(Watcher(rules).close(log)) == 2 * len(log)
 
 
 def test_saved_fleet_rules_recount_alike_and_remember_their_column(table, tmp_path):
@@ -121,8 +120,6 @@ def test_jobs_on_one_timeline_refuse_a_fleet(table, folder):
     rules = whenthen.check(PLANTED, table, by="house")
     with pytest.raises(WhenThenError, match="'house' names several units"):
         whenthen.explain(rules, table)
-    with pytest.raises(WhenThenError, match="'house' names several units"):
-        Watcher(rules).feed(table)
     with pytest.raises(WhenThenError, match="a folder of units"):
         whenthen.explain(PLANTED, folder)
     one = table.filter(house="g2")

@@ -5,6 +5,7 @@ import pytest
 
 import whenthen
 from whenthen import WhenThenError, datasets
+from whenthen.fleet import tallies
 
 RULES = [
     "wind mean over 1h < 3 and irrigation = on for 20min => humidity >= 85 after 10min..40min",
@@ -13,13 +14,27 @@ RULES = [
 ]
 
 
-def test_conditions_over_time_count_as_in_each_unit_alone(houses, table):
-    rules = whenthen.check(RULES, table, by="house")
-    for at, log in enumerate(houses.values()):
-        for rule, alone in zip(rules, whenthen.check(RULES, log), strict=True):
-            assert rule == alone
-            assert rule.units[at]["counts"] == alone.counts._asdict()
-            assert alone.counts.both > 0
+@pytest.mark.parametrize("small_rows", [0, 5000], ids=["one by one", "end to end"])
+@pytest.mark.parametrize("kept", [1, 0.9])
+def test_conditions_over_time_count_as_in_each_unit_alone(houses, monkeypatch, small_rows, kept):
+    monkeypatch.setattr(tallies, "SMALL_ROWS", small_rows)
+    texts = [
+        *RULES,
+        "wind spread over 2h > 0.7 => wind change over 1h > 0 every day 06:00 to 09:00",
+    ]
+    logs = [
+        log[: 12 + 500 * at].sample(fraction=kept, seed=at).sort("time")
+        for at, log in enumerate(houses.values())
+    ]
+    fleet = pl.concat(log.with_columns(house=at) for at, log in enumerate(logs))
+    rules, alone = (
+        whenthen.check(texts, fleet, by="house"),
+        [whenthen.check(texts, x) for x in logs],
+    )
+    for rule, *own in zip(rules, *alone, strict=True):
+        assert [unit["counts"] for unit in rule.units] == [one.counts._asdict() for one in own]
+        assert rule.episodes == sum(one.episodes for one in own)
+        assert rule.counts.both > 0
 
 
 @pytest.mark.parametrize("form", ["by", "plain", "csv", "parquet", "renamed"])

@@ -47,8 +47,10 @@ def _layout(options: CheckOptions, unit: Unit) -> dict[str, Any]:
 
 
 def outline(table: Table) -> Table:
-    """All that is known of a table, with only its first row."""
-    return replace(table, origins=None).take(np.arange(1))
+    """All that is known of a table, without its cells and with only its first time."""
+    return replace(
+        table, frame=table.frame.clear(), axis=table.axis.take(np.arange(1)), origins=None
+    )
 
 
 def common_preparation(outlines: Sequence[Table]) -> dict[str, Any]:

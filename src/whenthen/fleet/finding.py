@@ -50,7 +50,7 @@ def _of_folder(
             Unit(name, tuple(map(str, files)), keys=tuple(keys))
             for name, files in folders.by_name(folder, paths, keys).items()
         ]
-        fleet = Fleet(units, keys[0] if len(keys) == 1 else None, source)
+        fleet = Fleet(units, keys[0] if len(keys) == 1 else None, (source,))
     else:
         fleet = _of_files(paths, source, options, runner)
     names = [path.relative_to(folder).as_posix() for path in others]
@@ -65,14 +65,14 @@ def _of_table(raw: Raw, options: CheckOptions) -> Fleet:
     nameless = len(raw.frame) - sum(len(rows) for _, rows in parts.values())
     # A file's whole numbers are read as floats, and unit 7 is not to come back as 7.0.
     column = cells.names_of(raw.frame[by]) if raw.frame[by].dtype.is_float() else raw.frame[by]
-    fleet = Fleet(units, by, raw.source, _nameless(nameless, by), column=column)
+    fleet = Fleet(units, by, raw.sources, _nameless(nameless, by), column=column)
     return fleet.read_like(record) if (record := event_reading(raw, by, options)) else fleet
 
 
 def _of_files(paths: list[Path], source: str, options: CheckOptions, runner: Runner) -> Fleet:
     """Files with a column for the unit. Workers say which units each holds."""
     by, common = str(options.by), os.path.commonpath([path.parent for path in paths])
-    files = Fleet([Unit(str(p.relative_to(common)), (str(p),)) for p in paths], by, source)
+    files = Fleet([Unit(str(p.relative_to(common)), (str(p),)) for p in paths], by, (source,))
     holders: dict[str, list[str]] = {}
     nameless, readable = 0, list[str]()
     for file, (names, unnamed) in files.map(_units_in, options, runner, "Listing units"):
@@ -81,7 +81,7 @@ def _of_files(paths: list[Path], source: str, options: CheckOptions, runner: Run
         for name in names:
             holders.setdefault(name, []).extend(file.paths)
     units = [Unit(name, tuple(own), shares_files=True, by=by) for name, own in holders.items()]
-    fleet = Fleet(units, by, source, _nameless(nameless, by), files.failed)
+    fleet = Fleet(units, by, (source,), _nameless(nameless, by), files.failed)
     # Text has no index, so each unit's task would read nearly everything.
     mingled = sum(map(len, holders.values())) > 2 * len(paths)
     if not mingled or all(map(cells.is_parquet, readable)):
@@ -89,7 +89,7 @@ def _of_files(paths: list[Path], source: str, options: CheckOptions, runner: Run
         if not units or not is_event_reading(fleet.units[0].preparation):
             return fleet
     whole = _of_table(read_raw(readable, options), options)
-    return replace(whole, source=source, failed=files.failed)
+    return replace(whole, sources=(source,), failed=files.failed)
 
 
 def _units_in(options: CheckOptions, file: Unit) -> tuple[list[str], int]:

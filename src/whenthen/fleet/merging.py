@@ -65,7 +65,11 @@ def mine_each(miner: PerUnit[Options], fleet: Fleet, options: Options, runner: R
         name, run = next((name, run) for name, run in runs.items() if run.settings)
         notes.append(f"No unit gave a rule. In {name}: {' '.join(run.notes) or 'none was found.'}")
     settings = _settings([run.settings for run in runs.values() if run.settings])
-    settings |= {"source": fleet.source, "preparation": agreement.common_preparation(outlines)}
+    settings |= {
+        "source": fleet.source,
+        "sources": [*fleet.sources],
+        "preparation": agreement.common_preparation(outlines),
+    }
     merged = replace(merged, settings=settings, complete=not (cut or overflowed), notes=(*notes,))
     return _ranked(recount(merged, fleet, options, runner), miner)
 

@@ -145,6 +145,7 @@ def _model(fleet: Fleet, surveys: Sequence[_Survey]) -> Table:
         signals=tuple(dict.fromkeys(signal for table in outlines for signal in table.signals)),
         preparation=agreement.common_preparation(outlines),
         source=fleet.source,
+        sources=fleet.sources,
     )
 
 
@@ -191,5 +192,6 @@ def _aligned(table: Table, model: Table) -> Table:
         signals=model.signals,
         preparation=model.preparation,
         source=model.source,
+        sources=model.sources,
         origins=None,
     )

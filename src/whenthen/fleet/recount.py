@@ -3,21 +3,19 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from statistics import median_low
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from whenthen.arrays import Flags, Integers
-from whenthen.counting.recount import Recount
-from whenthen.errors import WhenThenError
 from whenthen.fleet.holds import holds
-from whenthen.fleet.misfits import misfit_notes, misfits
-from whenthen.fleet.units import Fleet, Unit
+from whenthen.fleet.misfits import misfit_notes
+from whenthen.fleet.tallies import UnitTally, tallies_of
+from whenthen.fleet.units import Fleet
 from whenthen.options.jobs import CheckOptions
 from whenthen.rules import layout
-from whenthen.rules.condition import Condition
 from whenthen.rules.details import OUTSIDE, is_ours
 from whenthen.rules.durations import format_seconds
 from whenthen.rules.rule import Rule
@@ -26,20 +24,6 @@ from whenthen.tasks import Runner
 
 SILENCES = (None, "not running in the rule's period", "its columns do not fit the rule")
 """Why a unit counts nothing for a rule."""
-
-
-class UnitTally(NamedTuple):
-    """One unit's figures for each rule."""
-
-    counts: NDArray[np.int32]  # (rules, 5)
-    recent: NDArray[np.int32]  # (rules, 5)
-    episodes: NDArray[np.int32]
-    outside: Flags  # Whether the rule's period misses this unit.
-    fitting: Flags  # Whether the unit can test all of the rule's conditions.
-    misfits: dict[Condition, str]
-    step_seconds: float | None
-    trading: bool
-    rows: int
 
 
 def recount(
@@ -55,10 +39,7 @@ def recount(
     If `strict`, a condition that no unit can test is an error.
     """
     shared = rules.compact() if isinstance(rules, RuleSet) else rules
-    tallies = {
-        unit.name: tally
-        for unit, tally in fleet.map(_tally, (shared, options), runner, "Counting on each unit")
-    }
+    tallies = tallies_of(shared, fleet, options, runner)
     unfit = misfit_notes({name: tally.misfits for name, tally in tallies.items()}, strict=strict)
     steps = [(tally.step_seconds, tally.rows) for tally in tallies.values()]
     step, trading = fleet_step(steps), max(tallies.values(), key=lambda tally: tally.rows).trading
@@ -88,31 +69,6 @@ def fleet_step(units: Iterable[tuple[float | None, int]]) -> float | None:
     if not known:
         return None
     return known[0] if known[0] < 0.75 * median_low(known) else median_low(known)
-
-
-def _tally(job: tuple[RuleSet | list[Rule], CheckOptions], unit: Unit) -> UnitTally:
-    given, options = job
-    rules, table = unit.prepared(given, options)
-    unfit = misfits(rules, table)
-    if unfit and len(unfit) == len(rules.conditions):
-        raise WhenThenError(next(iter(unfit.values())))
-    places = [at for at, condition in enumerate(rules.conditions) if condition in unfit]
-    fitting = np.ones(len(rules), dtype=bool)
-    for side in layout.SIDES if unfit else ():
-        owners, positions = layout.members(rules.frame[side])
-        fitting[owners[np.isin(positions, places)]] = False
-    counts, recent = np.zeros((2, len(rules), 5), np.int32)
-    episodes, outside = np.zeros(len(rules), np.int32), np.ones(len(rules), dtype=bool)
-    if fitting.any():
-        counter = Recount(rules[fitting], table, Runner())
-        frame = counter.counted().frame
-        counts[fitting] = frame["counts"].struct.unnest().to_numpy()
-        episodes[fitting] = frame["episodes"].to_numpy()
-        if "recent" in frame:
-            recent[fitting] = frame["recent"].struct.unnest().fill_null(0).to_numpy()
-        outside[fitting] = frame["period"].is_not_null().to_numpy() & ~counter.periods[1]
-    step, trading = table.axis.step_seconds, table.axis.kind == "trading"
-    return UnitTally(counts, recent, episodes, outside, fitting, unfit, step, trading, len(table))
 
 
 def _summed(rules: RuleSet, tallies: Mapping[str, UnitTally]) -> pl.DataFrame:

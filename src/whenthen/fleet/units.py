@@ -89,10 +89,15 @@ class Fleet:
 
     units: list[Unit]
     by: str | None
-    source: str | None
+    sources: tuple[str, ...]
     notes: tuple[str, ...] = ()
     failed: dict[str, str] = field(default_factory=dict)
     column: pl.Series | None = None
+
+    @property
+    def source(self) -> str | None:
+        """The paths, as a message names them."""
+        return ", ".join(self.sources) or None
 
     @property
     def failures(self) -> list[str]:
