@@ -151,6 +151,10 @@ JSON = {
     "a list of one record in each": json.dumps(
         {"rows": [r | {"sky": [{"id": 1}]} for r in RECORDS]}
     ),
+    "a list for each sensor": json.dumps(
+        {name: [{"time": r["time"], "value": r[name]} for r in RECORDS] for name in COLUMNS}
+    ),
+    "a list on each line": "".join(json.dumps(list(r)) + "\n" for r in [FRAME, *map(dict.values, RECORDS)]),
     "a comment first": "// shed\n" + json.dumps(RECORDS),
     "a cut last line": LINES + '{"time": "2024-02-01T04:00", "he',
     "a cut first line": 'at": 1}\n' + LINES,
@@ -167,6 +171,7 @@ WORKBOOKS = {
     "a long cover sheet": workbook(
         lambda book, sheet: book.add_worksheet().write_column(0, 0, ["About"] + [""] * 50 + ["End"])
     ),
+    "many far cells": workbook(lambda book, sheet: book.add_worksheet().write_row(10**6, 500, range(150)) or book.worksheets()[1].write_row(0, 0, range(150))),
     "totals": workbook(lambda book, sheet: sheet.write_row(14, 0, ["Total", 262.5, "", 66])),
     "a note at the side": workbook(lambda book, sheet: sheet.write(4, 7, 1.5)),
     "a new kind of error": workbook(
@@ -293,6 +298,19 @@ def test_parquet_at_a_fixed_offset(read, minutes):
     table = read(FRAME.set_index("time").tz_localize(zone).to_parquet())
     assert_values(table)
     assert table.axis.moment(0).isoformat() == TIMES[0].replace(tzinfo=zone).isoformat()
+
+
+def test_a_workbook_with_hours_since_the_start(read):
+    def elapsed(book, sheet):
+        sheet.write_column(1, 0, [n / 8 for n in range(12)], book.add_format({"num_format": "[h]:mm"}))
+
+    table = read(workbook(elapsed))
+    assert (len(table), table.axis.step_seconds, table.axis.regular) == (12, 3 * 3600, True)
+
+
+def test_one_column_of_dates_is_not_parted_at_its_spaces(read):
+    content = "when\n" + "".join(f"{t:%d %b %Y %H:%M}\n" for t in TIMES)
+    assert read(content, time="none").frame.columns == ["when"]
 
 
 def test_parquet_that_is_longer_than_a_buffer(read):

@@ -12,7 +12,7 @@ import polars as pl
 from whenthen.errors import WhenThenError
 from whenthen.options.reading import ReadOptions
 from whenthen.reading import limits
-from whenthen.reading.formats import records
+from whenthen.reading.formats import document, records
 from whenthen.reading.formats.dialect import is_remark, plain
 from whenthen.reading.formats.footer import footer_notes, footer_start
 from whenthen.reading.formats.frames import stack
@@ -151,7 +151,7 @@ class Reader:
             if not self._overlong:
                 self._skip(f"a line of over {most}")
             lines.held, self._overlong = b"", True
-        elif self._document or (self._at.top == b"" and records.OPENING.match(text + lines.held)):
+        elif self._document or (self._at.top == b"" and document.OPENING.match(text + lines.held)):
             self._document.append(text + lines.held)  # Whole JSON is often written on one line.
             lines.held = text = b""
         else:
@@ -167,7 +167,7 @@ class Reader:
         if not last:
             return pl.DataFrame()
         text, self._document = b"".join(self._document), []
-        return records.from_document(records.OPENING.sub(b"", text, count=1))
+        return document.from_document(document.OPENING.sub(b"", text, count=1))
 
     def _below_header(self, text: bytes, *, last: bool) -> bytes:
         """The lines of data, once it is plain where they begin. Till then they wait in `top`."""
@@ -186,7 +186,7 @@ class Reader:
             raise WhenThenError("It has no names at that --header-row. Count its lines from 1.")
         if not any(map(str.strip, lines)) or not (complete or live):
             return b""
-        opens = records.OPENING.match(text) is not None
+        opens = document.OPENING.match(text) is not None
         if records.is_json_lines(filled, live=live) and (len(filled) > 1 or not (last and opens)):
             at.top, at.layout = None, None
             return text

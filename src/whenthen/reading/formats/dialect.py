@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from whenthen.reading.cells.values import is_number
+from whenthen.reading.times.spellings import is_date
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 """From the least likely to stand within a cell to the most."""
@@ -37,8 +38,8 @@ def find_separator(lines: Sequence[str]) -> str:
     enough = max(1, *(numbers for marks, numbers in shapes if marks == like)) / 2
     first = next((at for at, (marks, n) in enumerate(shapes) if marks == like and n >= enough), 0)
     lone = not shapes[0][0] and '"' not in lines[0]
-    if lone and (is_number(lines[first]) or (like == " " and not first)):
-        return ";"  # One name over one column, of decimal commas or of phrases.
+    if lone and (is_number(lines[first]) or is_date(lines[first]) or (like == " " and not first)):
+        return ";"  # One name over one column, of decimal commas, dates or phrases.
     return _sniffed(next((marks for marks, _ in shapes[:first][::-1] if marks), like), like)
 
 

@@ -21,8 +21,6 @@ from whenthen.reading.formats.frames import FAILURES
 from whenthen.reading.formats.heading import LEADS_WITH_DIGIT, Header, is_data
 
 _REMARKS = re.compile(rb"\n(?:# .*|```.*|[ \r\x1a]*)(?=\n)")
-_PIECE_BYTES = 2**16
-"""How much is parsed at once after a new header, since another may soon follow."""
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -30,7 +28,7 @@ class Layout(msgspec.Struct, frozen=True):
 
     separator: str
     header: Header
-    floats: list[str]
+    floats: frozenset[str]
     short_rows: int
 
     @property
@@ -60,9 +58,8 @@ class Rows:
         while piece := rest.read(size) + rest.readline():
             frame, unread = self._untidy(piece)
             yield _with_numbers(frame, self.layout.floats)
-            if unread:
-                rest.seek(-unread, io.SEEK_CUR)
-                size = _PIECE_BYTES
+            rest.seek(-unread, io.SEEK_CUR)
+            size = 2 * (len(piece) - unread)  # Where one new header has come, more may follow.
 
     def _unless_names(self, remark: re.Match[bytes]) -> bytes:
         """Nothing for a blank line or a comment; but names may stand behind a hash."""

@@ -53,11 +53,8 @@ def read_top(
         if separator == ";" and not commas:
             notes.append(f"The point of {cell} is taken to mark decimals. If not, give --decimal ,")
     padded = not spaced and any(f'{separator} "' in line for line in lines)
-    floats = [
-        name
-        for name, kind in zip(header.names, header.kinds, strict=True)
-        if kind == "number" and not (live or commas or padded or name in as_text)
-    ]
+    numeric = (n for n, kind in zip(header.names, header.kinds, strict=True) if kind == "number")
+    floats = frozenset(() if live or commas or padded else numeric).difference(as_text)
     short = sum(1 < len(row) < len(header.names) for row in body)
     if any(header.kinds):
         readings = len(body)

@@ -4,13 +4,14 @@ import io
 import logging
 import re
 import zipfile
+from datetime import date
 from typing import IO
 
 import fastexcel
 import numpy as np
 import polars as pl
 
-from whenthen.arrays import Integers
+from whenthen.arrays import Flags, Integers
 from whenthen.errors import WhenThenError, unknown
 from whenthen.reading import limits
 
@@ -47,7 +48,7 @@ def read_sheet(
         )
         _, _, name, cells = max(map(_ranked, sheets), key=lambda ranked: ranked[:2])
         numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-        return pl.DataFrame(list(map(_every_digit, cells, numbers))), name, len(choices)
+        return pl.DataFrame(list(map(_as_shown, cells, numbers))), name, len(choices)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError):
         raise WhenThenError(
             "It is not a workbook that can be opened. Save it again as xlsx or CSV, with no "
@@ -61,10 +62,20 @@ def _ranked(sheet: fastexcel.ExcelSheet) -> tuple[bool, int, str, pl.DataFrame]:
     return sheet.visible == "visible", longest, sheet.name, cells
 
 
-def _every_digit(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    """The cells as text, which fastexcel rounds to nine decimals, with their numbers whole."""
+def _as_shown(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """The cells as text, where fastexcel cuts numbers at nine decimals and dates a duration."""
+    if all(text.str.starts_with(day).any() for day in ("1899-12-31 ", "1900-01-01 ")):
+        return pl.Series(text.name, list(map(_duration, text)), pl.String)
     rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     return numbers.cast(pl.String).zip_with(rounded, text) if rounded.any() else text
+
+
+def _duration(cell: str | None) -> str | None:
+    if cell is None or not re.match("(1899|1900)-..-.. ", cell):
+        return cell
+    day = date.fromisoformat(cell[:10])
+    # Spreadsheets count a 29 February 1900.
+    return f"{(day - date(1899, 12, 31)).days + (day >= date(1900, 3, 1))} days {cell[11:]}"
 
 
 def _mended(stream: IO[bytes], packed: int) -> bytes:
@@ -87,19 +98,24 @@ def _mended(stream: IO[bytes], packed: int) -> bytes:
 def _without_strays(sheet: bytes) -> bytes:
     height = re.match(rb'row r="([0-9]+)', sheet[sheet.rfind(b'row r="') :][:30])
     letters = next((n for n in (1, 2) if not re.search(rb'c r="[A-Z]{%d}' % (n + 1), sheet)), 3)
-    if not height or int(height[1]) * 26**letters <= _FREE_CELLS + len(sheet):
+    room = _FREE_CELLS + len(sheet)
+    if not height or int(height[1]) * 26**letters <= room:
         return sheet
     filled = r'c r="[A-Z]+[0-9]+"[^>]*[^/>]>|c r="[A-Z]+[0-9]+">'
     places = pl.Series([sheet.decode()]).str.extract_all(filled).explode().drop_nulls()
     letter, row = places.str.extract_groups("([A-Z]+)([0-9]+)").struct.unnest()
     if row.is_empty():
         return sheet
-    rows = row.cast(pl.Int64).to_numpy()
-    columns = letter.replace_strict({name: _column_number(name) for name in letter.unique()})
-    (top, bottom), (left, right) = _extent(rows), _extent(columns.to_numpy())
-    limits.check_shape(bottom - top + 1, right - left + 1, "Clear the cells far from the table.")
-    near = (columns >= left) & (columns <= right) & pl.Series((rows >= top) & (rows <= bottom))
-    strays = {place.encode() for place in (letter + row).filter(~near)}
+    numbers = {name: _column_number(name) for name in letter.unique()}
+    rows, columns = row.cast(pl.Int64).to_numpy(), letter.replace_strict(numbers).to_numpy()
+    for few in (_FEW, len(rows)):  # If the grid is still too large, only one stretch is kept.
+        near = _is_near(rows, few)
+        near[near] = _is_near(columns[near], few)
+        if (np.ptp(rows[near]) + 1) * (np.ptp(columns[near]) + 1) <= room:
+            break
+    else:
+        raise WhenThenError("A sheet's cells lie too far apart. Clear those around the table.")
+    strays = {place.encode() for place in (letter + row).filter(pl.Series(~near))}
     cell = _CELL % b'r="([A-Z]+[0-9]+)"'
     return (
         re.sub(cell, lambda c: b"" if c[1] in strays else c[0], sheet, flags=re.S)
@@ -112,9 +128,9 @@ def _column_number(letters: str) -> int:
     return sum(26**at * (ord(letter) - ord("A") + 1) for at, letter in enumerate(letters[::-1]))
 
 
-def _extent(places: Integers) -> tuple[int, int]:
-    """The first and last row, or column, of the stretches that hold more than a few cells."""
-    places = np.sort(places)
-    stretches = np.split(places, np.flatnonzero(np.diff(places) > _FAR) + 1)
-    full = [stretch for stretch in stretches if len(stretch) >= _FEW] or [max(stretches, key=len)]
-    return int(full[0][0]), int(full[-1][-1])
+def _is_near(places: Integers, few: int) -> Flags:
+    """Which cells lie within the stretches of rows, or of columns, that hold more than a few."""
+    ordered = np.sort(places)
+    stretches = np.split(ordered, np.flatnonzero(np.diff(ordered) > _FAR) + 1)
+    full = [stretch for stretch in stretches if len(stretch) >= few] or [max(stretches, key=len)]
+    return np.asarray((places >= full[0][0]) & (places <= full[-1][-1]))
