@@ -154,7 +154,9 @@ JSON = {
     "a list for each sensor": json.dumps(
         {name: [{"time": r["time"], "value": r[name]} for r in RECORDS] for name in COLUMNS}
     ),
-    "a list on each line": "".join(json.dumps(list(r)) + "\n" for r in [FRAME, *map(dict.values, RECORDS)]),
+    "a list on each line": "".join(
+        json.dumps(list(r)) + "\n" for r in [FRAME, *map(dict.values, RECORDS)]
+    ),
     "a comment first": "// shed\n" + json.dumps(RECORDS),
     "a cut last line": LINES + '{"time": "2024-02-01T04:00", "he',
     "a cut first line": 'at": 1}\n' + LINES,
@@ -171,7 +173,12 @@ WORKBOOKS = {
     "a long cover sheet": workbook(
         lambda book, sheet: book.add_worksheet().write_column(0, 0, ["About"] + [""] * 50 + ["End"])
     ),
-    "many far cells": workbook(lambda book, sheet: book.add_worksheet().write_row(10**6, 500, range(150)) or book.worksheets()[1].write_row(0, 0, range(150))),
+    "many far cells": workbook(
+        lambda book, sheet: (
+            book.add_worksheet().write_row(10**6, 500, range(150))
+            or book.worksheets()[1].write_row(0, 0, range(150))
+        )
+    ),
     "totals": workbook(lambda book, sheet: sheet.write_row(14, 0, ["Total", 262.5, "", 66])),
     "a note at the side": workbook(lambda book, sheet: sheet.write(4, 7, 1.5)),
     "a new kind of error": workbook(
@@ -302,7 +309,9 @@ def test_parquet_at_a_fixed_offset(read, minutes):
 
 def test_a_workbook_with_hours_since_the_start(read):
     def elapsed(book, sheet):
-        sheet.write_column(1, 0, [n / 8 for n in range(12)], book.add_format({"num_format": "[h]:mm"}))
+        sheet.write_column(
+            1, 0, [n / 8 for n in range(12)], book.add_format({"num_format": "[h]:mm"})
+        )
 
     table = read(workbook(elapsed))
     assert (len(table), table.axis.step_seconds, table.axis.regular) == (12, 3 * 3600, True)

@@ -13,12 +13,12 @@ from whenthen.errors import WhenThenError
 from whenthen.options.reading import ReadOptions
 from whenthen.reading import limits
 from whenthen.reading.formats import document, records
+from whenthen.reading.formats.delimited import Layout, Rows
 from whenthen.reading.formats.dialect import is_remark, plain
 from whenthen.reading.formats.footer import footer_notes, footer_start
 from whenthen.reading.formats.frames import stack
-from whenthen.reading.formats.heading import SAMPLE_ROWS
+from whenthen.reading.formats.header import SAMPLE_ROWS
 from whenthen.reading.formats.lines import Lines
-from whenthen.reading.formats.rows import Layout, Rows
 from whenthen.reading.formats.top import Top, read_top
 from whenthen.wording import quantity
 

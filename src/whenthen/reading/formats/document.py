@@ -14,7 +14,10 @@ from whenthen.reading.formats.labels import distinct, kind_of
 from whenthen.reading.formats.records import as_written, from_records
 
 Table = list[dict[str, Any]]
-OPENING = re.compile(rb'(?:\s*(?:#|//|```).*\n)*\s*(?=(?:\[\s*)*\{\s*["}]|\[\s*(?:\[|(?:"[^"]*"|[0-9.]+),))')
+OPENING = re.compile(
+    rb"(?:\s*(?:#|//|```).*\n)*\s*"
+    rb'(?=(?:\[\s*)*\{\s*["}]|\[\s*(?:\[|(?:"[^"]*"|[0-9.]+),))'
+)
 """Matches up to the first bracket of JSON."""
 
 
@@ -104,7 +107,9 @@ def _is_list_of_rows(value: Any) -> bool:
 
 def _labels(record: dict[str, Any]) -> dict[str, str]:
     inner = (part for part in record.values() if isinstance(part, dict))
-    return {k: cell for part in (record, *inner) for k, cell in part.items() if isinstance(cell, str)}
+    return {
+        k: cell for part in (record, *inner) for k, cell in part.items() if isinstance(cell, str)
+    }
 
 
 def _keyed_tables(value: dict[str, Any]) -> Iterator[Table]:

@@ -4,10 +4,10 @@ import math
 
 import polars as pl
 
+from whenthen.reading.formats.delimited import Layout
 from whenthen.reading.formats.dialect import cells_of, is_remark
-from whenthen.reading.formats.heading import SAMPLE_ROWS, is_data, leads_with_digit
+from whenthen.reading.formats.header import SAMPLE_ROWS, is_data, leads_with_digit
 from whenthen.reading.formats.labels import Row, kind_of
-from whenthen.reading.formats.rows import Layout
 from whenthen.reading.names import words_of
 from whenthen.wording import quantity
 

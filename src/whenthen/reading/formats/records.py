@@ -2,15 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
-from whenthen.errors import WhenThenError
 from whenthen.reading.formats.frames import FAILURES, flat
-from whenthen.reading.formats.labels import distinct, kind_of
 
 _KEY_BYTES = 2**18
 

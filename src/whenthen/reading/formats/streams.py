@@ -84,10 +84,3 @@ def blocks(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
             yield block, False
         block = ahead
     yield block, True
-
-
-def as_utf8(content: Iterator[bytes], encoding: str | None, notes: list[str]) -> Iterator[bytes]:
-    """The blocks in UTF-8."""
-    from whenthen.reading.formats.lines import Lines
-
-    yield Lines(encoding).take(b"".join(content), last=True)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from whenthen.options.reading import ReadOptions
 from whenthen.reading.cells.values import has_comma_numbers, is_number, mark_shown
+from whenthen.reading.formats.delimited import Layout
 from whenthen.reading.formats.dialect import SEPARATORS, aligned, find_separator, plain, split
-from whenthen.reading.formats.heading import find_header, like_rows
+from whenthen.reading.formats.header import find_header, like_rows
 from whenthen.reading.formats.labels import Row, is_name, kind_of
-from whenthen.reading.formats.rows import Layout
 from whenthen.reading.names import names_time
 from whenthen.wording import quantity
 
