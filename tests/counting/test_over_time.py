@@ -115,6 +115,17 @@ def test_a_figure_does_not_depend_on_where_the_log_begins():
     assert whole.series(variable)[940] == 0
 
 
+@pytest.mark.parametrize("figure", ["mean", "total", "spread"])
+def test_a_window_of_zeros_is_exactly_zero(figure):
+    random = np.random.default_rng(1)
+    values = np.repeat(random.random(200) < 0.5, 30) * random.lognormal(0, 3, 6000)
+    table = whenthen.read(pl.DataFrame({"x": values}))
+    idle = table.series(parse_variable("x greatest over 12")) == 0
+    assert table.series(parse_variable(f"x {figure} over 12")).filter(idle).unique().to_list() == [
+        0
+    ]
+
+
 def test_a_week_of_trading_days_is_five_rows():
     days = [day for n in range(70) if (day := date(2024, 1, 1) + timedelta(n)).weekday() < 5]
     frame = pl.DataFrame({"day": days, "x": np.arange(50.0) ** 2})

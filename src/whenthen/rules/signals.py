@@ -112,7 +112,7 @@ class Window(Signal):
             return figures
         # A running sum's last digits depend on where it began, and a stream begins anywhere.
         largest = past.window(np.abs(values), "greatest", self.span)
-        return rounded(figures, np.fmax(largest, np.abs(figures)))
+        return rounded(figures * (largest > 0), np.fmax(largest, np.abs(figures))) + 0.0
 
 
 @dataclass(frozen=True)
