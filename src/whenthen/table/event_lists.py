@@ -109,7 +109,8 @@ def _own_events(
     if unit is not None and cells.width > 1:
         key, name = _unit_column(labels, unit), unit.name
     elif unit is None:  # One unit's log may carry its name in every row.
-        for shared in filter(names_unit, [name for name in labels if name in table.frame]):
+        plain = [s.name for s in table.frame if s.name in labels and not s.dtype.is_nested()]
+        for shared in filter(names_unit, plain):
             if len(values := to_labels(table.frame[shared], [""]).drop_nulls().unique()) == 1:
                 key, name = shared, values[0]
     if key is None:

@@ -77,6 +77,7 @@ def on_step(
     tail = max(length, min(spacing.reach.values(), default=0))
     firsts, lasts = stretches(timed.elapsed, spacing.silence and max(spacing.silence, tail))
     lasts[:-1] += tail - 1
+    lasts[-1] = max(lasts[-1], firsts[0] + length - 1)  # The shortest log still gets a row.
     grid = grid_over(timed, length, firsts, lasts, len(channels))
     laid = _laid(channels, grid, length, spacing, missing)
     readings = [s.is_not_null() for s in laid.frame if s.name not in spacing.marks]
