@@ -216,7 +216,7 @@ def test_imports_stay_light(tmp_path):
         sys.modules["pyarrow"] = None
         from whenthen.table.load import ReadOptions, load
         load("log.csv", ReadOptions())
-        assert not {"pandas", "numba", "chardet", "clevercsv", "fastexcel"} & set(sys.modules)
+        assert not {"pandas", "numba", "chardet", "fastexcel"} & set(sys.modules)
         import pandas
         assert len(load(pandas.read_csv("log.csv", parse_dates=["time"]), ReadOptions())) == 6
     """

@@ -199,12 +199,13 @@ def test_each_form_gives_the_clean_table(read, form):
         UNTIMED + "262.5,Grand total,66\n",
         UNTIMED + "262.5,,66\n",
         UNTIMED + "\nMean,,5.5\nMax,,11\nCount,12,12\n",
+        (UNTIMED + "262.5,,66\n").replace(",", ";").replace(".", ","),
         UNTIMED + "End of file\n",
         UNTIMED + "\n" + LEGEND,
         "Setting,Value,Unit\nHeight,120,m\nTilt,30,deg\n\n" + UNTIMED,
         "1.5,two,3\n" + UNTIMED,
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_titles_and_footers_of_a_log_with_no_time(read, content):
     assert_values(read(content))
@@ -305,6 +306,20 @@ def test_parquet_at_a_fixed_offset(read, minutes):
     table = read(FRAME.set_index("time").tz_localize(zone).to_parquet())
     assert_values(table)
     assert table.axis.moment(0).isoformat() == TIMES[0].replace(tzinfo=zone).isoformat()
+
+
+def test_a_number_in_a_workbook_has_no_decimal_mark_to_mistake(read):
+    def mixed(book, sheet):
+        sheet.write_column(1, 1, [1.234, 2.345] * 6)
+        sheet.write_column(1, 3, ["0,5", "1.234"] * 6)
+
+    assert read(workbook(mixed)).frame.rows()[:2] == [(1.234, "on", 0.5), (2.345, "off", 1234)]
+
+
+def test_other_sensors_under_the_same_time_are_other_columns(read):
+    table = read(HEAD + "".join(ROWS[:6]) + "time,a,b,c\n" + "".join(ROWS[6:]))
+    assert table.frame["heat"].to_list() == COLUMNS["heat"][:6] + [None] * 6
+    assert "not all of them have a, b, c, flow" in table.notes[0]
 
 
 def test_a_workbook_with_hours_since_the_start(read):

@@ -153,8 +153,6 @@ class _Source:
         frame, notes = stack(parts), reader.notes
         if reader.names:
             frame = without_sums(_without_blanks(frame), notes)
-            if partial := sorted({*frame.columns} - {*reader.names}):
-                notes.append(f"The header changes, and the last one has no {', '.join(partial)}.")
         return Raw(frame, (), tuple(notes), reader.decimal, reader.guessed)
 
     def _workbook(self, stream: IO[bytes]) -> Raw:

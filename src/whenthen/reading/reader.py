@@ -70,6 +70,7 @@ class Reader:
         self._overlong, self._records = False, 0
         self._document: list[bytes] = []
         self._broken: list[str] = []
+        self._headers: set[frozenset[str]] = set()
         self._notes: list[str] = []
 
     @property
@@ -97,6 +98,11 @@ class Reader:
         if self._broken:
             more = f", and {quantity(len(self._broken) - 1, 'more line')}" * (len(self._broken) > 1)
             notes.append(f"Left out {self._broken[0]}{more}.")
+        if len(self._headers) > 1:
+            some = frozenset.union(*self._headers) - frozenset.intersection(*self._headers)
+            notes.append(
+                f"It has several headers, and not all of them have {', '.join(sorted(some))}."
+            )
         return notes + self._notes
 
     def bookmark(self) -> Bookmark:
@@ -134,7 +140,9 @@ class Reader:
                 self._notes += footer_notes(text, before)
                 break
         at.layout = rows.layout
-        return stack([part for part in parts if len(part)])
+        parts = [part for part in parts if len(part)]
+        self._headers |= {frozenset(part.columns) for part in parts}
+        return stack(parts)
 
     def _new_lines(self) -> Lines:
         return Lines(self._options.encoding, self._usual, live=self._skip is not None)

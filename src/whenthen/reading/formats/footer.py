@@ -4,6 +4,7 @@ import math
 
 import polars as pl
 
+from whenthen.reading.cells.values import mark_shown, sample_of, to_numbers
 from whenthen.reading.formats.delimited import Layout
 from whenthen.reading.formats.dialect import cells_of, is_remark
 from whenthen.reading.formats.header import SAMPLE_ROWS, is_data, leads_with_digit
@@ -51,20 +52,22 @@ def footer_notes(footer: bytes, layout: Layout) -> list[str]:
 
 def without_sums(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """The rows but a last one that only adds the others up, whatever it is called."""
-    columns = [series for series in frame if series.dtype == pl.Float64 and series[-1:].count()]
-    if not columns or not all(map(_adds_up, columns)):
+    last = frame.row(-1) if len(frame) > _FEWEST_TERMS else ()
+    kinds = [None if cell is None else kind_of(str(cell).strip()) for cell in last]
+    if "time" in kinds or "number" not in kinds:
         return frame
+    columns = []
+    for cells in (frame.to_series(at) for at, kind in enumerate(kinds) if kind == "number"):
+        mark = mark_shown(sample_of(cells)) if cells.dtype == pl.String else None
+        columns.append(numbers := to_numbers(cells, mark or ".").fill_null(0))
+        if not math.isclose(numbers[-1], numbers[:-1].sum(), rel_tol=1e-6):
+            return frame
     # Readings of either sign can cancel out, and so one column of them proves nothing.
-    if len(columns) == 1 and (columns[0] < 0).any():
-        return frame
-    if max((series != 0).sum() for series in columns) <= _FEWEST_TERMS:
+    signed = len(columns) == 1 and (columns[0] < 0).any()
+    if signed or max((numbers != 0).sum() for numbers in columns) <= _FEWEST_TERMS:
         return frame
     notes.append(_left_out(1))
     return frame[:-1]
-
-
-def _adds_up(series: pl.Series) -> bool:
-    return math.isclose(series[-1], series[:-1].drop_nans().sum(), rel_tol=1e-6)
 
 
 def _left_out(count: int) -> str:

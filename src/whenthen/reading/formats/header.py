@@ -25,6 +25,7 @@ from whenthen.reading.limits import check_shape
 SAMPLE_ROWS = 500
 LEADS_WITH_DIGIT = r"^\s*[-+(.,]*[0-9]"
 _BODY_ROWS = 15
+"""So many of the like rows vote on each column's kind."""
 leads_with_digit = re.compile(LEADS_WITH_DIGIT).match
 
 
@@ -41,8 +42,9 @@ class Header(msgspec.Struct, frozen=True):
     labels: list[list[str]]
 
     def after(self, row: Row) -> "Header | None":
-        """The header from this row on, if it gives most of the names again, in any order."""
-        if not recurs(written := cleaned(row), self.written):
+        """The header from this row on, if it gives the names again, in any order."""
+        written = cleaned(row)
+        if not (recurs(written, self.written) or self._keeps_time(written)):
             return None
         if written == self.written:
             return self
@@ -53,6 +55,12 @@ class Header(msgspec.Struct, frozen=True):
         old = [name if name in kinds else gone.get(at, "") for at, name in enumerate(names)]
         names = [o if kinds.get(o) == "time" else name for o, name in zip(old, names, strict=True)]
         return Header(names, [kinds.get(name) for name in old], written, self.labels)
+
+    def _keeps_time(self, row: Row) -> bool:
+        """Whether a full row of words names the time as the header does, whatever else it names."""
+        times = (name for name, kind in zip(self.names, self.kinds, strict=True) if kind == "time")
+        full = all(row) and 2 * len(row) > len(self.names)
+        return full and any(name in row for name in times) and {*map(kind_of, row)} == {"word"}
 
 
 def find_header(rows: list[list[str]], *, spaced: bool, given: int | None) -> tuple[Header, int]:
@@ -113,7 +121,11 @@ def like_rows(rows: Sequence[Row], start: int = 0) -> list[int]:
 
 
 def _worth(row: Row, count: int) -> float:
-    """How much so many like rows count. A logger's settings may outnumber its first readings."""
+    """How much so many like rows count.
+
+    A logger's settings may outnumber its first readings, so rows count by their readings, tenfold
+    with a time. Lines of words or details win only where there is nothing else.
+    """
     kinds = [kind for cell in row[:50] if (kind := kind_of(cell))]
     readings = len(kinds) - kinds.count("word")
     if not readings:

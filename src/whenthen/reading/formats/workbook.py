@@ -67,7 +67,12 @@ def _as_shown(text: pl.Series, numbers: pl.Series) -> pl.Series:
     if all(text.str.starts_with(day).any() for day in ("1899-12-31 ", "1900-01-01 ")):
         return pl.Series(text.name, list(map(_duration, text)), pl.String)
     rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    return numbers.cast(pl.String).zip_with(rounded, text) if rounded.any() else text
+    text = numbers.cast(pl.String).zip_with(rounded, text) if rounded.any() else text
+    if 2 * numbers.count() < text.count() or text.str.contains(",[0-9]").any():
+        return text
+    # A fourth decimal keeps the number 1.234 from being taken for a European 1234.
+    doubtful = (text.str.slice(-4, 1) == ".") & text.cast(pl.Float64, strict=False).is_not_null()
+    return (text + "0").zip_with(doubtful.fill_null(False) & ~rounded, text)
 
 
 def _duration(cell: str | None) -> str | None:
