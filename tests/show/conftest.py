@@ -69,6 +69,12 @@ def linked(greenhouse):
     return replace(counted, frame=frame, settings={"miner": "mine"}, groups=groups)
 
 
+@pytest.fixture(scope="session")
+def alarm(greenhouse):
+    data = greenhouse.select("time", "vent", "outside_temp", "inside_temp")
+    return whenthen.warn(data, event="inside_temp < 15", ahead="10min..30min", threads=1)
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Chromium; or Firefox, through WebDriver BiDi, if FIREFOX names its program."""

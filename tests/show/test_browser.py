@@ -241,3 +241,13 @@ def test_the_map_leads_to_a_rule_and_the_top_folds_an_indirect_one(
     assert "humidityinside_temp" in drawn(page, "links")
     page.locator("#links svg text", has_text="10min to 1h").last.click()
     assert page.inner_text("#number") == "Rule 1"
+
+
+def test_an_alarms_page_keeps_its_scorecard_and_draws_it(visit, alarm, greenhouse, tmp_path):
+    whenthen.report(alarm, greenhouse, tmp_path / "page.html")
+    page = visit(tmp_path / "page.html", width=360)
+    assert page.inner_text(".score").startswith(
+        "Caught {caught} of {events} events".format(**alarm.scorecard["test"])
+    )
+    assert all(drawn(page, name) for name in ("trade", "events", "run_up", "series"))
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -42,7 +42,9 @@ def test_on_other_data_the_miners_figures_give_way(judged, tmp_path):
     said = words_of(tmp_path / "page.html")
     assert "(likely 85% to 95%)" not in said
     counted = [figure[0] for figure in table_of(tmp_path / "page.html")["confidence"]]
-    assert counted[:3] == pytest.approx([r.confidence for r in whenthen.check(judged[:3], other)], abs=1e-5)
+    assert counted[:3] == pytest.approx(
+        [r.confidence for r in whenthen.check(judged[:3], other)], abs=1e-5
+    )
 
 
 def test_the_demos_page_says_that_it_is_simulated(judged, greenhouse, tmp_path):

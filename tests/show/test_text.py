@@ -1,6 +1,8 @@
 """The terminal, Markdown, LaTeX and notebook forms."""
 
+import io
 import re
+import sys
 from dataclasses import replace
 from html import unescape
 from html.parser import HTMLParser
@@ -8,7 +10,8 @@ from html.parser import HTMLParser
 import pytest
 
 import whenthen
-from whenthen import parse_rule
+from whenthen import parse_rule, tasks
+from whenthen.cli import streams
 from whenthen.rules.condition import printable
 from whenthen.show import files, notebook, terminal, text_table, words
 
@@ -114,6 +117,37 @@ def test_names_cannot_steer_a_terminal(marked_up):
 def test_columns_line_up_under_wide_letters():
     table = text_table.TextTable("", ["name", "n"], "lr", [["温度", "1"], ["[b]", "22"]])
     assert terminal.PLAIN.table(table).splitlines() == ["name   n", "温度   1", "[b]   22"]
+
+
+def test_an_explanation_fits_80_columns_and_gives_each_columns_range(greenhouse):
+    rules = whenthen.explain("outside_temp < 10 => inside_temp < 15 after 20min", greenhouse)
+    text, column = printed(rules, width=80), greenhouse["outside_temp"]
+    assert max(map(len, text.splitlines())) <= 80
+    assert f"[{column.min():g}, {column.max():g}]" in text
+    assert f"{rules[0].criticality[0]['score']:.4f}" in text
+
+
+def test_progress_is_drawn_on_a_terminal_and_kept_out_of_a_pipe(monkeypatch):
+    monkeypatch.setattr(streams, "QUIET_SECONDS", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    for name in ("listeners", "readers"):
+        monkeypatch.setattr(tasks, name, [])
+    for is_terminal in (True, False):
+        written = type("Stream", (io.StringIO,), {"isatty": lambda _, it=is_terminal: it})()
+        monkeypatch.setattr(sys, "stderr", written)
+        monkeypatch.setattr(streams, "_progress", streams._ProgressBar())
+        streams.listen()
+        tasks.announce("Counting [b]rules", 1, 3)
+        streams.note("Done.")
+        assert ("Counting [b]rules" in written.getvalue()) == is_terminal
+        assert written.getvalue().endswith("Done.\n")
+
+
+def test_an_alarm_is_shown_by_its_scorecard(alarm):
+    caught = "Caught {caught} of {events} events".format(**alarm.scorecard["test"])
+    for text in (printed(alarm), files.document(alarm), notebook.of_rules(alarm)):
+        assert caught in text
+        assert "this one" in text
 
 
 def test_markdown_shows_names_as_they_are(marked_up):

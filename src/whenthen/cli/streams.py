@@ -31,12 +31,14 @@ class _ProgressBar:
                 self.said.add(label)
                 note(f"{label}...")
             elif done < total and time.monotonic() >= self.due:
-                bar = self.shown if self.shown and label == self.label else self._start(label)
+                bar = (
+                    self.shown if self.shown and label == self.label else self._start(label, total)
+                )
                 bar.update(bar.task_ids[0], completed=done, total=total)
             elif total and label == self.label:
                 self.clear()
 
-    def _start(self, label: str) -> "Progress":
+    def _start(self, label: str, total: int) -> "Progress":
         from rich import progress
         from rich.console import Console
 
@@ -52,7 +54,7 @@ class _ProgressBar:
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        bar.add_task(_spelled(label))
+        bar.add_task(_spelled(label), total=total)
         bar.start()
         # Ctrl-C may end the process at once, with no chance to bring the cursor back.
         bar.console.show_cursor(True)

@@ -15,8 +15,8 @@ from whenthen.wording import quantity
 
 TELLING = 0.2
 """Where THEN's own past predicts this much more than its base rate, both are given."""
-EXPECTED = '"Expected" is what the THEN column\'s own past and cycles predict.'
-CAUTION = "WHEN precedes or accompanies THEN; a log alone cannot show why."
+EXPECTED = '"Expected" is what THEN\'s own past and cycles predict.'
+CAUTION = "A log shows what follows what, not why."
 HOLDS, FAILED, UNTESTED = "still holds", "no longer holds", "not judged"
 
 

@@ -48,15 +48,14 @@ def write(
     axis = None if table is None else table.axis
     direct = [rule for rule in listed if rule.link == "direct"]
     rows = [entries.entry(rule, rules, axis, direct) for rule in listed]
-    drawn = {
+    drawn: dict[str, Any] = {
         "charts": payload.definitions(listed, rules.step_seconds, axis) if listed else {},
         "command": command.on_data(rules, table, sources, options),
     }
     while True:
         overview = payload.overview(rules, listed, axis)
-        blocks = {
-            "table": packing.json(drawn | {"entries": entries.by_key(rows), "overview": overview})
-        }
+        drawn["entries"] = entries.by_key(rows)
+        blocks = {"table": packing.json(drawn | {"overview": overview})}
         if len(blocks["table"]) <= TABLE_BYTES:
             break
         kept = int(0.9 * len(rows) * TABLE_BYTES / len(blocks["table"]))

@@ -13,6 +13,7 @@ import numpy as np
 from whenthen.arrays import Floats, Integers
 from whenthen.counting.recount import Recount
 from whenthen.rules.condition import Condition, Variable, printable
+from whenthen.rules.durations import DAY, SECOND
 from whenthen.show import packing
 from whenthen.show.drawing.buckets import THOUSAND, Buckets, Ruler
 from whenthen.show.drawing.episodes import Episodes
@@ -191,7 +192,7 @@ class _Record:
         axis = self.trace.axis
         parts = {"wall": axis.wall, "offset": axis.offsets}
         parts = {"row": axis.ticks + 1} if axis.wall is None else parts
-        found = {}
+        found: Record = {"dates": axis.wall is not None and not (axis.wall % (DAY * SECOND)).any()}
         for name, values in parts.items():
             if values is None:
                 continue

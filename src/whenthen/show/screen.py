@@ -47,27 +47,31 @@ class Screen:
             lines = textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False)
         return lead + f"\n{' ' * len(lead)}".join(self.styled(n, style) for n in lines) + "\n"
 
-    def table(self, cells: TextTable, indent: int = 0) -> str:
-        """A table in aligned columns. On a narrow screen, text wraps and figures stay whole."""
-        from rich.console import Console
-        from rich.table import Table
-        from rich.text import Text
+    def table(self, cells: TextTable, keys: int = 1) -> str:
+        """A table in aligned columns, with no cell cut or wrapped.
 
-        table = Table(box=None, pad_edge=False)
-        for at, name in enumerate(cells.header):
-            is_figure = cells.align[at] == "r"
-            widest = max((len(row[at]) for row in cells.rows), default=0)
-            table.add_column(
-                Text(name),
-                justify="right" if is_figure else "left",
-                overflow="fold",
-                min_width=widest if is_figure else None,
-            )
-        for row in cells.rows:
-            table.add_row(*(Text(printable(cell)) for cell in row))
-        written, width = io.StringIO(), self.width - indent if self.width else sys.maxsize
-        console = Console(file=written, width=width, color_system=None, force_jupyter=False)
-        console.print(table, crop=False)
-        return "".join(
-            f"{' ' * indent}{n}".rstrip() + "\n" for n in written.getvalue().splitlines()
+        One too wide for the screen is given as two, its text and then its figures. Each has the
+        first `keys` columns.
+        """
+        whole = _aligned(cells)
+        if not self.width or max(map(len, whole.splitlines())) <= self.width:
+            return whole
+        sides = (
+            [at for at, side in enumerate(cells.align) if at < keys or side == s] for s in "lr"
         )
+        return "\n".join(_aligned(cells.columns(kept)) for kept in sides)
+
+
+def _aligned(cells: TextTable) -> str:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    # A column is one cell of many lines, which Rich lays out far faster than many cells.
+    table, written = Table(box=None, pad_edge=False, show_header=False), io.StringIO()
+    for side in cells.align:
+        table.add_column(justify="right" if side == "r" else "left", no_wrap=True)
+    columns = zip(cells.header, *cells.rows, strict=True)
+    table.add_row(*(Text("\n".join(map(printable, column))) for column in columns))
+    Console(file=written, width=sys.maxsize, color_system=None, force_jupyter=False).print(table)
+    return "".join(f"{line.rstrip()}\n" for line in written.getvalue().splitlines())

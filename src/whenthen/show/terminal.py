@@ -160,10 +160,8 @@ def _explained(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Itera
         barred = replace(
             profile, header=[*profile.header, ""], align=f"{profile.align}l", rows=rows
         )
-        for table in (*others, barred):
-            yield "\n"
-            yield from _under(number, screen, table.title, style="bold")
-            yield screen.table(table, len(number))
+        for table, keys in zip((*others, barred), (2, 1, 1), strict=True):
+            yield "\n" + screen.prose(table.title, "bold") + screen.table(table, keys)
 
 
 def inspection(table: Table) -> Iterator[str]:

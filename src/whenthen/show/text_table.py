@@ -58,6 +58,10 @@ class TextTable:
             for at in range(len(self.header))
             if not self.rows or any(row[at] not in ("", blank) for row in self.rows)
         ]
+        return self.columns(kept)
+
+    def columns(self, kept: Sequence[int]) -> "TextTable":
+        """The table with only some of its columns."""
         header, align, *rows = ([row[at] for at in kept] for row in self._with(self.align))
         return TextTable(self.title, header, "".join(align), rows)
 

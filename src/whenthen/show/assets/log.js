@@ -91,13 +91,14 @@ function drawnRow({ low, high, ...row }, { edges }, parts) {
   return { ...row, start, end };
 }
 
-/** A bucket's first moment as the file has it: its row, or its own clock with any offset. */
-function moment({ wall, offset, row }, bucket) {
+/** A bucket's first moment as the file has it: its row, its date, or its clock with any offset. */
+function moment({ wall, offset, row, dates }, bucket) {
   if (!wall) return `row ${whole(row[bucket])}`;
   const micro = ((wall[bucket] % 1e6) + 1e6) % 1e6;
   const second = new Date((wall[bucket] - micro) / 1000).toISOString().slice(0, 19);
   const fraction = `.${String(micro).padStart(6, "0")}`.replace(/0+$/, "");
   const text = (micro ? second + fraction : second.replace(/:00$/, "")).replace("T", " ");
+  if (dates) return text.slice(0, 10);
   if (!offset) return text;
   const zone = new Date(Math.abs(offset[bucket]) * 1000).toISOString().slice(11, 16);
   return `${text}${offset[bucket] < 0 ? "-" : "+"}${zone}`;

@@ -94,7 +94,8 @@ def along(
     if timed:
         axis, scale["type"] = alt.Axis(labelExpr=_tick_label(clock, length), **ticks), "utc"
     else:
-        axis, scale["zero"] = alt.Axis(format=",d", tickMinStep=1, **ticks), False
+        whole = "datum.value % 1 ? '' : datum.label"
+        axis, scale["zero"] = alt.Axis(format=",d", labelExpr=whole, **ticks), False
     title = "row" if drawn and not timed else None
     return alt.X(
         field=field, type=kind, title=title, axis=axis, scale=alt.Scale(nice=False, **scale)
