@@ -35,7 +35,7 @@ def entry(rule: Rule, found: RuleSet, axis: TimeAxis | None, among: Sequence[Rul
         return _short(value), text(value), f"{text(getattr(recent, name))} since" if recent else ""
 
     earlier = facts.counts(rule.earlier)
-    before = earlier and earlier.confidence
+    before, lately = earlier and earlier.confidence, facts.earlier_recent(rule)
     said = [facts.evidence(rule), facts.before(rule), *facts.remarks(rule, found)]
     aside = [scope != "throughout" and f"{words.capital(scope)}.", indirect]
     return {
@@ -51,7 +51,11 @@ def entry(rule: Rule, found: RuleSet, axis: TimeAxis | None, among: Sequence[Rul
         "evidence": words.listed([*said, indirect and f"Indirect: {indirect}"], " "),
         "aside": words.listed([*aside, rule.verdict == "unconfirmed" and facts.verdict(rule)], " "),
         "lag": (rule.lag, words.lead(rule) if rule.lag else "none"),
-        "before": (_short(before), words.percent(before)),
+        "before": (
+            _short(before),
+            words.percent(before),
+            lately and f"{words.percent(lately.confidence)} since",
+        ),
         "confidence": measure("confidence", words.percent),
         "anyway": measure("base_rate", words.percent)
         if rule.expected is None

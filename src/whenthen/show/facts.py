@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -106,10 +106,16 @@ def evidence(rule: Rule, *, brief: bool = False) -> str:
     )
 
 
+def earlier_recent(rule: Rule) -> Counts | None:
+    """For a recent rule, its counts since it began, on the data that it was last counted on."""
+    return counts(cast(Mapping[str, Any], rule.earlier or {}).get("recent"))
+
+
 def before(rule: Rule) -> str:
     """How the rule did when last counted; empty if it never was."""
-    tally = counts(rule.earlier)
-    span = "" if rule.since is None else " over the whole log"
+    recent = earlier_recent(rule)
+    tally = recent or counts(rule.earlier)
+    span = "" if recent or rule.since is None else " over the whole log"
     return f"Earlier it held {held(tally)}{span}." if tally and tally.when else ""
 
 

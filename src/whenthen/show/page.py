@@ -15,7 +15,6 @@ from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import about, bundle, command, entries, facts, packing, payload, summary, tables
 from whenthen.show.entries import Entry
-from whenthen.show.readings import Readings
 from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
@@ -24,9 +23,6 @@ LEAST_CHARTED, CHARTED_ROWS = 40, 20_000_000
 """On a long log fewer rules get charts, as the work grows with rules times rows."""
 TABLE_BYTES, DATA_BYTES = 2_400_000, 3_900_000
 """With the chart libraries' 0.9 MB, these keep a page under 5 MB."""
-THINNED_BYTES = 60_000
-"""About what a thinned rule takes. Room is kept for the first few, whatever the exact ones take."""
-TAG_BYTES = 70
 
 
 def write(
@@ -53,14 +49,19 @@ def write(
         "command": command.on_data(rules, table, sources, options),
     }
     while True:
-        overview = payload.overview(rules, listed, axis)
-        drawn["entries"] = entries.by_key(rows)
-        blocks = {"table": packing.json(drawn | {"overview": overview})}
-        if len(blocks["table"]) <= TABLE_BYTES:
+        drawn |= {
+            "entries": entries.by_key(rows),
+            "overview": payload.overview(rules, listed, axis),
+        }
+        if len(packed := packing.json(drawn)) <= TABLE_BYTES:
             break
-        kept = int(0.9 * len(rows) * TABLE_BYTES / len(blocks["table"]))
+        kept = int(0.9 * len(rows) * TABLE_BYTES / len(packed))
         rows, listed = rows[:kept], listed[:kept]
-    charted, exact = _add_charts(blocks, rules[: len(listed)], table, options, runner)
+    blocks, most = payload.Blocks(DATA_BYTES - len(packed)), min(CHARTED, len(listed))
+    if table is None:
+        blocks.add_carried(rules[:most])
+    elif most := min(most, max(LEAST_CHARTED, CHARTED_ROWS // len(table))):
+        blocks.add_charted(Recount(rules[:most], table, runner), options)
     expected = any(rule.expected is not None for rule in listed)
     text = _template().render(
         **about.run(rules, table, sources, options),
@@ -71,40 +72,14 @@ def write(
         recent=any(rule.since is not None for rule in listed),
         listed=len(listed),
         total=total,
-        left_out=list(about.left_out(total, listed, charted, exact, table)),
-        blocks=blocks,
+        left_out=list(about.left_out(total, listed, blocks.rules, blocks.exact, table)),
+        blocks={"table": packed, **blocks.named},
         facts=facts,
         version=version("whenthen"),
         vega=bundle.script() if listed else "",
     )
     with storage.replacing(path) as file:
         file.write(text.encode(errors="backslashreplace"))
-
-
-def _add_charts(
-    blocks: dict[str, str],
-    rules: RuleSet,
-    table: Table | None,
-    options: ExplainOptions,
-    runner: Runner,
-) -> tuple[int, int]:
-    """Add each rule's blocks while they fit. Gives how many rules did, and with every row."""
-    room, readings = DATA_BYTES - len(blocks["table"]), None
-    if table is None or not len(rules):
-        parts = payload.carried(rules[:CHARTED])
-    else:
-        rules = rules[: min(CHARTED, max(LEAST_CHARTED, CHARTED_ROWS // len(table)))]
-        kept = min(room // 3, THINNED_BYTES * (len(rules) - 1))
-        readings = Readings(Recount(rules, table, runner), room - kept - THINNED_BYTES)
-        parts = payload.charted(readings, options)
-    charted = thinned = 0
-    for part in parts:
-        room -= sum(len(block) + TAG_BYTES for block in part.values())
-        if room < 0:
-            break
-        blocks |= part
-        charted, thinned = charted + 1, readings.thinned if readings else 0
-    return charted, charted - thinned
 
 
 def _top(rules: RuleSet, listed: Sequence[Rule], rows: Sequence[Entry]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What the page's script draws: the chart definitions, and each charted rule's rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,9 @@ from whenthen.show.drawing.buckets import Ruler
 from whenthen.show.drawing.style import Chart
 from whenthen.show.readings import Readings
 from whenthen.table.axis import TimeAxis
+
+TAG_BYTES = 70
+"""What the markup around a block takes."""
 
 
 def _finished(charts: dict[str, Chart]) -> dict[str, Any]:
@@ -87,15 +90,33 @@ def _explained(recount: Recount, options: ExplainOptions) -> RuleSet:
     return replace(recount.rules, frame=frame, settings={"explanation": {"weights": weights}})
 
 
-def carried(rules: RuleSet) -> Iterator[dict[str, str]]:
-    """For each rule of a fleet, its block."""
-    return ({f"rule-{at}": packing.json(_carried(rule, rules))} for at, rule in enumerate(rules))
+class Blocks:
+    """The blocks of the first rules, as many as fit in `room` bytes."""
 
+    def __init__(self, room: int) -> None:
+        self.room, self.rules, self.exact = room, 0, 0
+        self.named: dict[str, str] = {}
 
-def charted(readings: Readings, options: ExplainOptions) -> Iterator[dict[str, str]]:
-    """For each rule on one log, its block and those of the series that are new in it."""
-    rules, curves = _explained(readings.recount, options), lags.lag_rows(readings.recount)
-    for at, rule in enumerate(rules):
-        trace, blocks = readings.of(at)
-        parts = _carried(rule, rules) | {"lag": curves[at], "series": trace}
-        yield {f"rule-{at}": packing.json(parts), **blocks}
+    def add_carried(self, rules: RuleSet) -> None:
+        """Add what the rules of a fleet carry."""
+        for rule in rules:
+            if not self._add(_carried(rule, rules), {}, exact=True):
+                return
+
+    def add_charted(self, recount: Recount, options: ExplainOptions) -> None:
+        """Add the charts of rules on one log, and the series that they draw."""
+        rules, curves = _explained(recount, options), lags.lag_rows(recount)
+        readings = Readings(recount)
+        for at, rule in enumerate(rules):
+            trace, blocks = readings.of(at, self.room)
+            parts = _carried(rule, rules) | {"lag": curves[at], "series": trace}
+            if not self._add(parts, blocks, exact=at not in readings.thinned):
+                return
+
+    def _add(self, parts: dict[str, Any], blocks: dict[str, str], *, exact: bool) -> bool:
+        blocks = {f"rule-{self.rules}": packing.json(parts), **blocks}
+        self.room -= sum(len(block) + TAG_BYTES for block in blocks.values())
+        if self.room >= 0:
+            self.named |= blocks
+            self.rules, self.exact = self.rules + 1, self.exact + exact
+        return self.room >= 0

@@ -5,7 +5,7 @@ around each listed episode. Each column of numbers is one block, which exact rul
 """
 
 from collections.abc import Callable, Hashable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -17,7 +17,7 @@ from whenthen.rules.durations import DAY, SECOND
 from whenthen.show import packing
 from whenthen.show.drawing.buckets import THOUSAND, Buckets, Ruler
 from whenthen.show.drawing.episodes import Episodes
-from whenthen.show.drawing.traces import BUCKETS, LANE, Trace
+from whenthen.show.drawing.traces import LANE, Trace
 from whenthen.table.table import kind_of
 from whenthen.table.vectors import Vectors
 
@@ -26,8 +26,12 @@ EXACT_ROWS = 2_000_000
 VALUE_BYTES = 3
 """The least that a distinct value takes; it spares packing a column that cannot fit."""
 THINNED_EPISODES, LEAST_EPISODES, SHARED_EPISODES = 24, 50, 10_000
-LEAST_BUCKETS, SHARED_BUCKETS = 1_000, 40_000
+LEAST_BUCKETS, SHARED_BUCKETS = 1_000, 10_000
 """Rules share the episodes and buckets, but a thinned one has at least a bucket for each pixel."""
+ASSURED, THINNED_BYTES = 10, 200_000
+"""Room is kept for a short list's rules, at about the most that a thinned one takes."""
+RULE_BYTES = 100_000
+"""The most that a rule's own block takes, with all the episodes that it may list."""
 Record = dict[str, Any]
 
 
@@ -59,34 +63,38 @@ class Sheet:
 
 
 class Readings:
-    """The series of a page's rules. `room` is how many bytes those with every row may take."""
+    """The series of a page's rules. `thinned` are the rules that did not get every row."""
 
-    def __init__(self, recount: Recount, room: int) -> None:
+    def __init__(self, recount: Recount) -> None:
         self.recount, self.axis, self.vectors = recount, recount.axis, Vectors(recount.table)
-        self.ruler, self.room, self.thinned = Ruler.of(self.axis), room, 0
-        self._exact = None
-        if len(self.axis) <= EXACT_ROWS:
-            every = Buckets.of(self.axis, self.ruler, 1, np.ones(len(self.axis), dtype=bool))
-            self._exact = Sheet("all", every)
+        self.ruler = Ruler.of(self.axis)
+        self.thinned: list[int] = []
         self._whole: set[Variable] = set()
 
-    def of(self, at: int) -> tuple[Record, dict[str, str]]:
-        """What the script needs to draw a rule, and the blocks that are new in it."""
+    @cached_property
+    def _exact(self) -> Sheet:
+        return Sheet("all", Buckets.of(self.axis, self.ruler, 1, np.ones(len(self.axis), bool)))
+
+    def of(self, at: int, room: int) -> tuple[Record, dict[str, str]]:
+        """What the script needs to draw a rule, and its new blocks, given the bytes left."""
         trace, rules = Trace(self.recount, at, self.vectors), len(self.recount.rules)
+        room -= THINNED_BYTES * max(0, min(rules, ASSURED) - at - 1)
         lacking = {*_variables(trace.rule.when + trace.rule.then)} - self._whole
-        if self._exact and VALUE_BYTES * sum(map(self._distinct, lacking)) <= self.room:
+        # Once a rule has not fitted, no more columns are packed on the chance that they might.
+        hopeful = not (lacking and self.thinned) and len(self.axis) <= EXACT_ROWS
+        if hopeful and VALUE_BYTES * sum(map(self._distinct, lacking)) <= room:
             listed = trace.episodes.sample(max(LEAST_EPISODES, SHARED_EPISODES // rules))
+            known = dict(self._exact.names)
             record, blocks = _Record(trace, self._exact, self.ruler).of(listed), self._exact.take()
-            self.room -= sum(map(len, blocks.values()))
-            if self.room >= 0:
+            if sum(map(len, blocks.values())) + RULE_BYTES <= room:
                 self._whole |= lacking
                 return record, blocks
-            self._exact = None
-        self.thinned += 1
+            self._exact.names = known
+        self.thinned.append(at)
         listed, exact = trace.episodes.sample(THINNED_EPISODES), np.zeros(len(self.axis), bool)
         for first, end in (trace.close_up(), *zip(*listed.close_ups(len(exact)), strict=True)):
             exact[first:end] = True
-        most = int(np.clip(SHARED_BUCKETS // rules, LEAST_BUCKETS, BUCKETS))
+        most = max(LEAST_BUCKETS, SHARED_BUCKETS // rules)
         sheet = Sheet(str(at), Buckets.of(self.axis, self.ruler, most, exact))
         return _Record(trace, sheet, self.ruler).of(listed), sheet.take()
 

@@ -145,6 +145,8 @@ def _checked(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Iterato
     rows["earlier"] = words.listed(
         [earlier and facts.figures(earlier), facts.earlier_verdict(rule)]
     )
+    if lately := facts.earlier_recent(rule):
+        rows["earlier"] += f"; since it began {facts.held(lately)}"
     for name, text in rows.items():
         if text:
             yield screen.prose(text, lead=f"{' ' * len(number)}{name:<9}")
