@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
+from whenthen.live.shape import Shape
 from whenthen.reading.times.forms import TimeForm, read_times
 from whenthen.reading.times.stamps import Stamps
 from whenthen.reading.times.zones import HOUR, exists
@@ -33,8 +34,7 @@ class Clock(msgspec.Struct):
         form: TimeForm,
         zone: str | None,
         skip: Callable[[str], None],
-        *,
-        repeats: bool,
+        shape: Shape,
     ) -> Timed | None:
         """The rows that have a time, in the order given, without the time's own columns."""
         found = read_times(cells, form)
@@ -53,7 +53,7 @@ class Clock(msgspec.Struct):
             offsets = None if offsets is None else offsets.filter(known)
         if offsets is not None and "date" in form.parts:
             return true_times(frame, form, Stamps(stamps, offsets), zone)
-        wall, east, elapsed = self._after_others(stamps.to_numpy(), form, zone, repeats=repeats)
+        wall, east, elapsed = self._after_others(stamps.to_numpy(), form, zone, shape)
         return Timed(frame, wall, east, elapsed)
 
     def _offsets(self, found: Stamps) -> pl.Series | None:
@@ -68,16 +68,17 @@ class Clock(msgspec.Struct):
         return offsets
 
     def _after_others(
-        self, stamps: Integers, form: TimeForm, zone: str | None, *, repeats: bool
+        self, stamps: Integers, form: TimeForm, zone: str | None, shape: Shape
     ) -> tuple[Integers, Integers | None, Integers]:
         """Local times, offsets and true times of stamps that may pass midnight or summer's end."""
         earlier = 0 if self.stamps is None else len(self.stamps)
         every = stamps if self.stamps is None else np.append(self.stamps, stamps)
         places: Integers | slice = slice(earlier, None)
-        if repeats:  # Rows that share a time must not look like a second pass.
+        if shape.merges:  # Rows that share a time must not look like a second pass.
             distinct = np.append(True, np.diff(every) != 0)
             every, places = every[distinct], np.cumsum(distinct)[earlier:] - 1
-        timed = true_times(pl.DataFrame(), form, Stamps(pl.Series(every)), zone)
+        steady = shape.spacing.events is None
+        timed = true_times(pl.DataFrame(), form, Stamps(pl.Series(every)), zone, steady=steady)
         wall, elapsed = timed.wall, timed.elapsed
         if earlier and timed.offsets is None:  # Days and hours that were added before stay added.
             wall = wall + (self.wall - wall[earlier - 1])

@@ -1,9 +1,7 @@
 """Events as arrays, and as dicts or JSON lines."""
 
-import gc
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -61,6 +59,13 @@ class Form:
         self.keys = [[plan.readings[at].name for at in own] for own in plan.readings_of]
 
     @cached_property
+    def blanks(self) -> NDArray[Any]:
+        """An event of each kind and rule, with its fields still to fill in."""
+        times = {"time": None, "due": None} | self.unit
+        named = [{"rule": at, **times, "name": name} for at, name in enumerate(self.plan.names)]
+        return np.array([[{"event": kind, **own, "readings": None} for own in named] for kind in NAMES])
+
+    @cached_property
     def texts(self) -> pl.Series:
         """The kinds' openings, then for each rule the JSON before each field and after the last."""
         texts = [f'{{"event": "{name}", "rule": ' for name in NAMES]
@@ -90,7 +95,7 @@ class Events:
         told, sizes = np.zeros((len(form.fields), rows), np.bool_), np.zeros(rows + 2, np.int64)
         for part in parts:
             marks = part.kinds != 0
-            np.add.at(sizes, part.known, marks.sum(axis=0, dtype=np.int32))
+            np.add.at(sizes, part.known, marks.sum(axis=0, dtype=np.int32).astype(np.int64))
             if len(part.rows):
                 span = slice(part.rows[0], part.rows[-1] + 1)
                 unbroken = span.stop - span.start == len(part.rows)
@@ -104,34 +109,15 @@ class Events:
         return cls(form, table[:-1], *_values(form, used, vectors, paced=paced))
 
     def dicts(self) -> list[Event]:
-        """An object for each event."""
+        """An object for each event. Copying a blank one is quicker than building it."""
         kinds, rules, rows = self.table.T
-        names, fields = np.array(self.form.plan.names, object), self.form.fields
-        with _without_collection():
-            cells = [cell for series in self.values for cell in series.to_list()]
-            values = np.fromiter(cells, object, len(cells))
-            columns = (
-                np.array(NAMES, object)[kinds],
-                rules,
-                *(values[self.places[rows, fields[rules, at]]] for at in (0, 1)),
-                names[rules],
-                self._readings(values),
-            )
-            events = [
-                {
-                    "event": kind,
-                    "rule": rule,
-                    "time": time,
-                    "due": due,
-                    "name": name,
-                    "readings": of,
-                }
-                for kind, rule, time, due, name, of in zip(
-                    *(c.tolist() for c in columns), strict=True
-                )
-            ]
-            for event in events if self.form.unit else ():
-                event |= self.form.unit
+        cells = (series.to_list() for series in self.values)
+        values = np.concatenate([np.fromiter(own, object, len(own)) for own in cells])
+        times, dues = (values[self.places[rows, self.form.fields[rules, at]]] for at in (0, 1))
+        events = list(map(dict.copy, self.form.blanks[kinds, rules]))
+        readings = self._readings(values)
+        for event, time, later, own in zip(events, times, dues, readings, strict=True):
+            event["time"], event["due"], event["readings"] = time, later, own
         return events
 
     def _readings(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -142,11 +128,11 @@ class Events:
         found = np.empty(told.shape, object)
         for rule in np.flatnonzero(told.any(axis=1)):
             own, keys = np.flatnonzero(told[rule]), self.form.keys[rule]
-            fields = self.form.fields[rule, 2 : 2 + len(keys)]
-            cells = zip(
-                *(values[self.places[own, field]].tolist() for field in fields), strict=True
-            )
-            found[rule, own] = np.fromiter(map(dict, map(zip, repeat(keys), cells)), object)
+            named = list(map(dict.copy, repeat(dict.fromkeys(keys), len(own))))
+            for key, field in zip(keys, self.form.fields[rule, 2:], strict=False):
+                for readings, value in zip(named, values[self.places[own, field]], strict=True):
+                    readings[key] = value
+            found[rule, own] = np.fromiter(named, object, len(own))
         return np.asarray(found[rules, rows])
 
     def json_lines(self) -> Iterator[memoryview]:
@@ -214,15 +200,3 @@ def _as_json(values: pl.Series) -> pl.Series:
 def _json(value: Any) -> str:
     """JSON in which no character can steer a terminal."""
     return printable(json.dumps(value, ensure_ascii=False))
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Python's search for cycles would go through the new dicts again and again, and find none."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()

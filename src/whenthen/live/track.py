@@ -21,6 +21,7 @@ from whenthen.live.regrid import Regrid
 from whenthen.live.shape import Shape
 from whenthen.live.tail import Scale, Tail, View
 from whenthen.rules.durations import SECOND, format_seconds
+from whenthen.table.event_logs import BARE
 from whenthen.table.order import Timed
 from whenthen.table.spacing import with_baskets
 
@@ -100,12 +101,14 @@ class Track:
             keys += [long.entity, *long.values]
         if absent := [n for n in keys if cells.schema.get(n, pl.Null()) in (pl.Null, pl.List)]:
             cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+        if form and cells.width == len(form.columns) and intake.columns.named == {BARE}:
+            cells = cells.with_columns(pl.lit(BARE).alias(BARE))  # A list of bare times.
         memory.shape.learn(cells, form, intake.reading, last=last)
         if form is None:
             numbers = np.arange(memory.rows, memory.rows + len(cells))
             return Timed(cells, numbers, None, numbers)
-        zone, repeats = intake.options.timezone, memory.shape.merges
-        return memory.clock.read(cells, form, zone, self._notes.skip, repeats=repeats)
+        zone = intake.options.timezone
+        return memory.clock.read(cells, form, zone, self._notes.skip, memory.shape)
 
     def _wide(self, timed: Timed | None, idle: float) -> Timed | None:
         shape, regrid, missing = self.memory.shape, self.memory.regrid, self._intake.options.missing

@@ -1,5 +1,6 @@
 """Rules applied to rows as they arrive."""
 
+import gc
 import hashlib
 import time
 from collections.abc import Iterator, Mapping
@@ -83,7 +84,7 @@ class Watcher:
 
     def feed(self, rows: Any) -> list[Event]:
         """The events that some rows bring: one as a dict, a list of them, or a frame."""
-        events = [e for found in self.events(_batch(rows)) for e in found.dicts()]
+        events = self._dicts(_batch(rows))
         self.save()
         return events
 
@@ -94,9 +95,7 @@ class Watcher:
         """
         if self._closed and not len(rows):
             return []
-        events = [
-            e for found in self.events(_batch(rows)._replace(last=True)) for e in found.dicts()
-        ]
+        events = self._dicts(_batch(rows)._replace(last=True))
         self.stop(PATIENCE_SECONDS)
         return events
 
@@ -174,6 +173,19 @@ class Watcher:
         self.save()
         self.notifier.close(patience)
         self.save()
+
+    def _dicts(self, batch: Batch) -> list[Event]:
+        events: list[Event] = []
+        # Python's search for cycles would go through the new dicts again and again, and find none.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            for found in self.events(batch):
+                events += found.dicts()
+        finally:
+            if collecting:
+                gc.enable()
+        return events
 
     def _by_unit(self, batch: Batch) -> dict[str | None, pl.DataFrame]:
         """Each unit's cells. A unit that is new gets its track."""
