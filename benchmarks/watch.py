@@ -1,10 +1,12 @@
-"""`whenthen watch` against `whenthen check`, and its memory over a long stream (Linux only).
+"""`whenthen watch` against `whenthen check` and `Watcher`, and its memory (Linux only).
 
-The log is a simulated greenhouse. Run: python benchmarks/watch.py [speed] [memory] [--scale 0.02]
+The log is a simulated greenhouse.
+Run: python benchmarks/watch.py [speed] [python] [memory] [--scale 0.02]
 """
 
 import subprocess
 import tempfile
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,7 +17,7 @@ import whenthen
 
 ROWS = 1_000_000
 STREAM_ROWS, STREAM_PARTS = 10_000_000, 100
-RULES = 100
+RULES, FEW_RULES, FED_ROWS = 100, 10, 100_000
 
 
 def saved_rules(folder, **options):
@@ -49,6 +51,26 @@ def speed(folder, scale):
     print_table(["command", "alerts", "time", "against `check`"], rows(), title)
 
 
+def python(folder, scale):
+    """`Watcher` makes a dict of each event of a frame; the command reads CSV and writes lines."""
+    log, path = whenthen.datasets.greenhouse(int(STREAM_ROWS * scale)).data, folder / "log.csv"
+    log.write_csv(path)
+    rules = whenthen.RuleSet.load(saved := saved_rules(folder))[:FEW_RULES]
+    rules.save(saved)
+    words = [*COMMAND, "watch", "--rules", saved, "--episodes", "--no-follow", path]
+    command = typical(words, repeats=3, quiet=True).seconds
+    whenthen.Watcher(rules, episodes=True).close(log[:FED_ROWS])  # It loads the kernels.
+    began, watcher = time.perf_counter(), whenthen.Watcher(rules, episodes=True)
+    events = sum(len(watcher.feed(rows)) for rows in log.iter_slices(FED_ROWS))
+    call = time.perf_counter() - began
+    rows = [
+        ("the command", duration(command), ""),
+        ("`Watcher`", duration(call), times(call / command)),
+    ]
+    title = f"{FEW_RULES} rules by episode on {len(log):,} simulated rows: {events:,} events"
+    print_table(["watch", "time", "against the command"], rows, title)
+
+
 def memory(folder, scale):
     """One log is fed again and again, each time later."""
     log = whenthen.datasets.greenhouse(int(STREAM_ROWS * scale) // STREAM_PARTS).data
@@ -71,7 +93,7 @@ def memory(folder, scale):
 
 
 if __name__ == "__main__":
-    parts, scale = chosen(__doc__, {"speed": speed, "memory": memory})
+    parts, scale = chosen(__doc__, {"speed": speed, "python": python, "memory": memory})
     print(machine())
     for part in parts:
         with tempfile.TemporaryDirectory() as folder:

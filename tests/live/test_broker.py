@@ -180,3 +180,8 @@ def test_with_a_state_the_broker_keeps_what_comes_while_the_watch_is_down(mosqui
         until(lambda: len(after) == 100)
     assert kinds(before + after) == ["fired", "held"] * 50 + ["fired"]
     assert (watcher.record()[0].counts.both, watcher.skipped) == (50, 0)
+
+
+def test_two_units_sensors_are_not_taken_for_one():
+    with pytest.raises(WhenThenError, match="--by unit"):
+        rows_of([(0, "plant/u1/a", "1"), (0, "plant/u2/a", "2")], 1)

@@ -311,3 +311,19 @@ def test_rows_that_are_sent_again_fire_only_once(size):
     watcher, events = replayed(RULES, pl.concat([frame[:40], frame]), size)
     assert_as_check(watcher, events, whenthen.check(RULES, frame))
     assert watcher.skipped == 40
+
+
+def test_a_fleets_rules_bring_their_units_along_even_if_those_are_years():
+    days = (
+        log(every(86_400, 500))
+        .with_columns(
+            year=pl.col("time").dt.year(),
+            month=pl.col("time").dt.month(),
+            day=pl.col("time").dt.day(),
+        )
+        .drop("time")
+    )
+    checked = whenthen.check("a > 4 => b > 4 after 2d", days, by="year")
+    watcher, events = replayed(checked, days, 100)
+    assert_as_check(watcher, events, checked)
+    assert watcher.units == ["2026", "2027"]

@@ -210,3 +210,7 @@ def test_a_key_that_is_renamed_is_missed():
     for minute in range(30):
         watcher.feed(row(minute) if minute < 5 else {"time": row(minute)["time"], "A": 9, "b": 0})
     assert [note.partition(".")[0] for note in watcher.notes] == ["The feed no longer has a"]
+    hourly = Watcher(RULE)
+    for minute in range(50):
+        hourly.feed(row(minute, 1 if minute % 25 == 0 else None))
+    assert not hourly.notes

@@ -8,6 +8,7 @@ import polars as pl
 from whenthen.reading.cells.kinds import Hints, type_columns
 from whenthen.reading.cells.values import Form, convert, is_number, mark_shown, sample_of
 from whenthen.rules.condition import Condition
+from whenthen.rules.layout import blank
 from whenthen.table.extremes import find_codes, named_codes, without
 from whenthen.table.layout import Reading
 from whenthen.table.marks import unmarked_as_zero
@@ -41,7 +42,7 @@ class Columns:
         options, needs = reading.options, reading.needs
         self.named = {name for c in needs for name in c.columns} - {*options.compute}
         self._texts = [*options.exclude, *dict(options.compute).values()]  # type: ignore[arg-type]
-        self._numeric = {name for c in needs if c.needs_numbers for name in c.columns}
+        self.numeric = {name for c in needs if c.needs_numbers for name in c.columns}
         # "true" is only a label in a column that has other labels, so those come last and win.
         ordered = sorted(needs, key=lambda c: _form_for(c) != "boolean")
         self._implied = {name: _form_for(c) for c in ordered for name in c.columns}
@@ -70,7 +71,10 @@ class Columns:
         self._learn([s for s in given.values() if s.name not in baskets], decimal)
         columns = []
         for name in used:
-            series, seen = given.get(name, _blank(name, rows)), name in self.learned.seen
+            series, seen = (
+                given[name] if name in given else _blank(name, rows),
+                name in self.learned.seen,
+            )
             if name in self.spared and not seen:
                 columns.append(series.cast(pl.Float64))
             elif name in baskets and series.dtype.is_nested():
@@ -114,7 +118,7 @@ class Columns:
             usual_decimal=decimal or ",",  # A logger writes no marks between thousands.
             missing=options.missing,
             items=self._baskets,
-            numeric=self._numeric | learned.unmarked,
+            numeric=self.numeric | learned.unmarked,
             earlier=self._saved.forms | {name: learned.forms[name] for name in learned.unmarked},
         )
         forms = type_columns(pl.DataFrame(fresh), hints, notes)[1]
@@ -145,7 +149,7 @@ def _is_readable(cells: pl.Series, baskets: Collection[str]) -> bool:
 
 
 def _blank(name: str, rows: int) -> pl.Series:
-    return pl.Series(name, [], pl.String).clear(rows)
+    return blank(pl.String, rows).alias(name)
 
 
 def _form_for(condition: Condition) -> Form:

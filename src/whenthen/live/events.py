@@ -56,6 +56,9 @@ class Form:
             self.fields[rule, 2 : 2 + len(own)] = np.add(own, self.first_reading)
         every = range(self.first_reading + len(plan.readings))
         self.users = [np.flatnonzero((self.fields == field).any(axis=1)) for field in every]
+        firsts: dict[tuple[int, ...], int] = {}
+        alike = [firsts.setdefault(tuple(own), at) for at, own in enumerate(plan.readings_of)]
+        self.first_alike = np.array(alike, np.int64)  # The first rule with the same readings.
         self.keys = [[plan.readings[at].name for at in own] for own in plan.readings_of]
 
     @cached_property
@@ -63,7 +66,9 @@ class Form:
         """An event of each kind and rule, with its fields still to fill in."""
         times = {"time": None, "due": None} | self.unit
         named = [{"rule": at, **times, "name": name} for at, name in enumerate(self.plan.names)]
-        return np.array([[{"event": kind, **own, "readings": None} for own in named] for kind in NAMES])
+        return np.array(
+            [[{"event": kind, **own, "readings": None} for own in named] for kind in NAMES]
+        )
 
     @cached_property
     def texts(self) -> pl.Series:
@@ -113,24 +118,29 @@ class Events:
         kinds, rules, rows = self.table.T
         cells = (series.to_list() for series in self.values)
         values = np.concatenate([np.fromiter(own, object, len(own)) for own in cells])
-        times, dues = (values[self.places[rows, self.form.fields[rules, at]]] for at in (0, 1))
-        events = list(map(dict.copy, self.form.blanks[kinds, rules]))
-        readings = self._readings(values)
+        times, dues = (
+            values[self.places[rows, self.form.fields[rules, at]]].tolist() for at in (0, 1)
+        )
+        events = list(map(dict.copy, self.form.blanks[kinds, rules].tolist()))
+        readings = self._readings(values).tolist()
         for event, time, later, own in zip(events, times, dues, readings, strict=True):
             event["time"], event["due"], event["readings"] = time, later, own
         return events
 
     def _readings(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Each event's readings by name. A firing and its outcome share theirs."""
+        """Each event's readings by name. Events that have the same ones share them."""
         _, rules, rows = self.table.T
         told = np.zeros((len(self.form.fields), len(self.places)), np.bool_)
+        rules = self.form.first_alike[rules]
         told[rules, rows] = True
         found = np.empty(told.shape, object)
         for rule in np.flatnonzero(told.any(axis=1)):
             own, keys = np.flatnonzero(told[rule]), self.form.keys[rule]
             named = list(map(dict.copy, repeat(dict.fromkeys(keys), len(own))))
             for key, field in zip(keys, self.form.fields[rule, 2:], strict=False):
-                for readings, value in zip(named, values[self.places[own, field]], strict=True):
+                for readings, value in zip(
+                    named, values[self.places[own, field]].tolist(), strict=True
+                ):
                     readings[key] = value
             found[rule, own] = np.fromiter(named, object, len(own))
         return np.asarray(found[rules, rows])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 import polars as pl
 from msgspec.structs import replace as amend
 
@@ -23,6 +24,8 @@ from whenthen.table.preparation import Preparation, given_options
 
 CHANCES = 3
 """So many first rows may be broken before their time is given up as unreadable."""
+STEADY_ROWS = 5
+"""A key that comes in so many rows running is no rare mark, nor a slower sensor's."""
 _NO_TIME = (
     "The rules need a time column, and the rows show none. Name it with --time, or give rules "
     "whose lags are numbers of rows."
@@ -44,13 +47,14 @@ class Batch(NamedTuple):
 
 
 class Settled(msgspec.Struct):
-    """What the rows so far have shown. `blanks` count the latest rows that lack each column."""
+    """What the rows so far have shown. `runs` count the latest rows that have had each key; or,
+    below zero, those that have lacked a key that used to be there."""
 
     begun: bool = False
     form: TimeForm | None = None
     header: list[str] | None = None
     columns: Learned = msgspec.field(default_factory=Learned)
-    blanks: dict[str, int] = {}
+    runs: dict[str, int] = {}
 
 
 def inherit(saved: Mapping[str, Any] | None, options: ReadOptions) -> Preparation:
@@ -183,7 +187,8 @@ class Intake:
             hint = f" New in the header: {', '.join(new)}." if new else ""
             settled.header = batch.header
         else:
-            hint, gone = "", [n for n in sorted(self.columns.named) if self._has_gone(n, cells)]
+            measured = sorted(self.columns.named & self.columns.numeric)
+            hint, gone = "", [name for name in measured if self._has_gone(name, cells)]
         if gone:
             self._alert(
                 f"The feed no longer has {', '.join(gone)}",
@@ -191,19 +196,15 @@ class Intake:
             )
 
     def _has_gone(self, name: str, cells: pl.DataFrame) -> bool:
-        """Whether a key that the first rows all had has just been absent from as many."""
-        blanks = self.settled.blanks
-        filled = (
-            cells[name].is_not_null() if name in cells else pl.repeat(False, len(cells), eager=True)
-        )
-        if name not in blanks:
-            blanks[name] = 0 if filled.head(FEW_ROWS).all() and not self._is_sparse(name) else -1
-        if (before := blanks[name]) < 0:
-            return False
-        blanks[name] = filled.reverse().arg_max() or 0 if filled.any() else before + len(cells)
-        return blanks[name] >= FEW_ROWS and (before < FEW_ROWS or filled.any())
-
-    def _is_sparse(self, name: str) -> bool:
-        return self.saved.spacing is not None or any(
-            c.column == name and not c.needs_numbers for c in self.reading.needs
-        )
+        """Whether a key that came in every row has just been absent from `FEW_ROWS` in a row."""
+        before = self.settled.runs.get(name, 0)
+        filled = np.zeros(len(cells), np.bool_)
+        if name in cells:
+            filled = cells[name].is_not_null().to_numpy() if cells[name].has_nulls() else ~filled
+        end = int(np.flatnonzero(filled).max(initial=-1)) + 1
+        gap = int(np.flatnonzero(~filled[:end]).max(initial=-1)) + 1
+        run = before if not end else end - gap + (0 if gap else max(before, 0))
+        if blanks := len(cells) - end:
+            run = min(run, 0) - blanks if run < 0 or run >= STEADY_ROWS else 0
+        self.settled.runs[name] = run
+        return run <= -FEW_ROWS and (end > 0 or before > -FEW_ROWS)

@@ -19,6 +19,7 @@ WITNESSES = 10
 """So many rows that agree with each other outvote any number of rows before them."""
 KEPT_HOLES = 64
 FEW_ROWS = 3
+REPEATS = "repeats a time"
 
 Skip = Callable[[Timed, str], None]
 
@@ -58,7 +59,7 @@ class Order(msgspec.Struct):
                 rows.elapsed, late, holes, repeats=repeats, last=last or bool(leap)
             )
             repeated = rows.elapsed[:end] == before[:end]
-            for how, among in (("is late", ~repeated), ("repeats a time", repeated)):
+            for how, among in (("is late", ~repeated), (REPEATS, repeated)):
                 if (which := late[:end] & among).any():
                     skip(rows.take(np.flatnonzero(which)), how)
             if len(kept := np.flatnonzero(~late[:end])):

@@ -56,6 +56,8 @@ class Plan:
         mixed = None in own and any(own)
         self.rules = RuleSet.of(given, step_seconds=min(filter(None, own)) if mixed else None)
         self.is_alarm = self.rules.miner == "warn"
+        by = self.rules.settings.get("by")
+        self.mined_by = by if isinstance(by, str) else None
         mined = self.rules.step_seconds if isinstance(given, RuleSet) else None
         self.given_step = seconds_of(options.step, "step") or mined
         self.likely_step = None if mixed else self.rules.step_seconds

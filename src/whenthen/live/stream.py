@@ -138,7 +138,7 @@ def _from_broker(watcher: Watcher, url: str, stopping: Callable[[], bool]) -> Ba
         wanted={*intake.columns.used()} - intake.columns.spared,
         times=intake.time_columns,
         entity=intake.entity,
-        by=watcher.by,
+        by=watcher.by or watcher.plan.mined_by,
         step=plan.given_step or (float(resample.amount) if resample else None),
         stamps=plan.needs_time or plan.given_step is not None,
         skip=watcher.log.skip,

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from whenthen.errors import WhenThenError
 from whenthen.live.silence import Pulse
 from whenthen.reading.names import names_time
 from whenthen.reading.times.spellings import is_date
@@ -51,6 +52,7 @@ class Topics:
 
     def __post_init__(self) -> None:
         self._rows: list[Row] = []
+        self._homes: dict[str, str] = {}  # Each sensor's topic.
         self._pulses: dict[str, Pulse] = {}
         levels = self.pattern.split("/")
         self._wild = next((at for at, level in enumerate(levels) if level in ("+", "#")), None)
@@ -88,7 +90,16 @@ class Topics:
         if alone := "value" in row and not long and not any(name in row for name in self.wanted):
             sensor = self._sensor(levels)
             readings, levels = {sensor: row["value"]}, levels[: -1 - sensor.count("/")]
-        unit = str(row.get(self.by) or "/".join(levels[self._wild :])) if self.by else ""
+        unit = ""
+        if self.by is not None:
+            named = row.get(self.by)
+            unit = "/".join(levels[self._wild :] or levels) if named is None else str(named)
+        for name in () if long or self.by else readings.keys() & self.wanted:
+            if (other := self._homes.setdefault(name, topic)) != topic:
+                raise WhenThenError(
+                    f"{name!r} comes on both {other!r} and {topic!r}. To follow each as a unit, "
+                    "give --by unit; or narrow the topic."
+                )
         if alone or not (self._wild is None or self._complete(readings) or long):
             self._post(unit, readings, own_time, now, retained)
         elif not retained:
@@ -119,7 +130,7 @@ class Topics:
     def _row(self, unit: str, readings: Row, own_time: Row, arrival: float) -> Row:
         if self.stamps and not own_time:
             own_time = {ARRIVAL: datetime.fromtimestamp(arrival).astimezone().isoformat()}
-        return own_time | ({self.by: unit} if self.by else {}) | readings
+        return own_time | readings | ({self.by: unit} if self.by else {})
 
     def _tells_time(self, key: str, cell: Any) -> bool:
         dated = isinstance(cell, str) and is_date(cell)

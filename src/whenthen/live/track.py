@@ -15,7 +15,7 @@ from whenthen.live.engine import Engine, Ledger
 from whenthen.live.events import Events, Form, Part
 from whenthen.live.intake import Batch, Intake
 from whenthen.live.notes import Notes
-from whenthen.live.order import Order, Rewind
+from whenthen.live.order import REPEATS, Order, Rewind
 from whenthen.live.plan import Paced, Plan
 from whenthen.live.regrid import Regrid
 from whenthen.live.shape import Shape
@@ -191,6 +191,10 @@ class Track:
             )
 
     def _skip(self, rows: Timed, why: str) -> None:
+        if why == REPEATS and self.unit is None and len(rows.wall) > 1:
+            self._notes.say_once(
+                "Times repeat. If a column names the rows' units, give it as --by."
+            )
         for wall in rows.wall.tolist():
             self._notes.skip(f"the row{self._of} at {self._shown(wall)}, which {why}")
 

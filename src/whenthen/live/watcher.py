@@ -24,6 +24,7 @@ from whenthen.options.watch import WatchOptions
 from whenthen.reading.cells.values import to_labels
 from whenthen.reading.formats.frames import to_cells
 from whenthen.reading.formats.records import from_records
+from whenthen.reading.names import names_time, plays
 from whenthen.rules import layout
 from whenthen.rules.ruleset import Rules, RuleSet
 
@@ -193,9 +194,7 @@ class Watcher:
         if cells.is_empty():
             return {}
         if self.by is None and not self._tracks:
-            mined = self.rules.settings.get("by")
-            inherited = mined in cells.columns and mined not in self.intake.time_columns
-            self.by = mined if inherited else None
+            self.by = self.plan.mined_by if self.plan.mined_by in cells.columns else None
         parts: dict[str | None, pl.DataFrame] = {None: cells}
         if self.by is not None:
             parts = self._split(cells, self.by, batch)
@@ -217,7 +216,8 @@ class Watcher:
             raise unknown("column", by, cells.columns)
         readable = by in cells and not cells[by].dtype.is_nested()
         units = to_labels(cells[by], [""]) if readable else pl.lit(None, pl.String).alias(by)
-        parts = cells.with_columns(units).partition_by(by, as_dict=True, include_key=False)
+        dated = names_time(by) or any(plays(by, part) for part in ("year", "month", "day"))
+        parts = cells.with_columns(units).partition_by(by, as_dict=True, include_key=dated)
         for _ in range(len(parts.pop((None,), ()))):
             self.log.skip(f"a row with no {by}")
         return {unit: part for (unit,), part in parts.items()}
