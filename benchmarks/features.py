@@ -53,7 +53,7 @@ def lay_out(folder, log, *, text=True, **options):
     numbers = frames["fleet"].select(pl.col(pl.Float64))
     if numbers.width > 1:
         a, b = map(json.dumps, numbers.columns[:2])
-        high, rare = (numbers[:, 1].quantile(share) for share in (0.8, 0.97))
+        high, rare = (numbers[:, 1].quantile(share) for share in (0.8, 0.9))
         rules = [rule.format(a=a, b=b, high=high) for rule in OVER_TIME]
         RuleSet.of(rules).save(folder / "timed.json")
         options = {"warn": {"event": f"{b} > {rare}", "ahead": "2..10"}} | options

@@ -11,10 +11,10 @@ run but `links_long`.
 
 import sys
 import tempfile
-from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from logs import coupled
 from measuring import (
@@ -150,8 +150,10 @@ def explain(scale):
     log, count = plant(scale)[0], max(10, round(1000 * scale))
     hours, found = max(1, round(48 * scale)), whenthen.mine_segments(log, paper=True)
     # NiaARMTS raises an error where a shifted window has no rows.
-    first, last = (log["time"][at] + timedelta(hours=by) for at, by in [(0, hours), (-1, -hours)])
-    found = found[[r.period[0] <= last and first <= r.period[1] for r in found]]
+    moments, periods = log["time"].to_numpy(), np.array([r.period for r in found], "datetime64[us]")
+    shifted = periods + np.timedelta64(hours, "h") * np.array([-1, 1])[:, None, None]
+    rows = moments.searchsorted(shifted[..., 1], "right") - moments.searchsorted(shifted[..., 0])
+    found = found[rows.all(axis=0)]
     rules = found[[at * len(found) // count for at in range(count)]]
     given = [
         [
