@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from whenthen.datasets.series import clock, wander
+from whenthen.datasets.series import clock, delayed, smooth, wander
 
 
 def coupled(rows, columns, *, digits=3, seed=0):
@@ -26,3 +26,16 @@ def categories(rows, columns, values):
     return coupled(rows, columns).with_columns(
         ((rank**3 * (values - 1)).cast(pl.Int64).cast(pl.String) + "k").name.keep()
     )
+
+
+def linked(rows, columns, *, seed=0):
+    """Autoregressions, each driven by one earlier column 1 to 5 rows before: a sparse network."""
+    random, series = np.random.default_rng(seed), []
+    for at in range(columns):
+        shocks = random.standard_normal(rows)
+        if at:
+            shocks += 0.5 * delayed(series[random.integers(at)], int(random.integers(1, 6)))
+        values = smooth(shocks, random.uniform(0.3, 0.9))
+        series.append(values / values.std())
+    log = {f"x{at}": values.round(3) for at, values in enumerate(series)}
+    return pl.DataFrame({"time": clock("2026-01-01", rows, 60), **log})

@@ -50,8 +50,11 @@ def environment(peer):
     return python
 
 
-def ask(job, *, log=None, tables=None, side="peer_side.py", **arguments):
-    """Run a job of the script `side` on a frame with a `time` column, or on arrays."""
+def ask(job, *, log=None, tables=None, side="peer_side.py", limit=0, **arguments):
+    """Run a job of the script `side` on a frame with a `time` column, or on arrays.
+
+    After `limit` seconds it is ended, with a TimeoutError.
+    """
     python = environment(job.partition("_")[0])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -61,7 +64,9 @@ def ask(job, *, log=None, tables=None, side="peer_side.py", **arguments):
             np.save(folder / part, table)
         (folder / "arguments.json").write_text(json.dumps(arguments))
         # With -P, the scripts beside it cannot shadow a peer's own modules.
-        run([python, "-P", HERE / side, job, folder], environment={"MPLBACKEND": "Agg"})
+        run(
+            [python, "-P", HERE / side, job, folder], environment={"MPLBACKEND": "Agg"}, limit=limit
+        )
         return Answer(*json.loads((folder / "result.json").read_text()))
 
 
@@ -99,7 +104,16 @@ def three_bins(log, target=None):
 
 
 def pyfim_rules(
-    log, *, lags, least, confidence, max_when=3, target=None, algorithm=("apriori", "b"), budget=1.0
+    log,
+    *,
+    lags,
+    least,
+    confidence,
+    max_when=3,
+    target=None,
+    algorithm=("apriori", "b"),
+    budget=1.0,
+    limit=0,
 ):
     """pyfim's rules on three bins of an evenly spaced frame with no missing cell.
 
@@ -111,7 +125,13 @@ def pyfim_rules(
     demands = {"lags": list(lags), "least": least, "confidence": confidence, "max_when": max_when}
     method, variant = algorithm
     seconds, found = ask(
-        "pyfim_search", tables=tables, method=method, variant=variant, budget=budget, **demands
+        "pyfim_search",
+        tables=tables,
+        method=method,
+        variant=variant,
+        budget=budget,
+        limit=limit,
+        **demands,
     )
     top, bottom = Fraction(str(confidence)).as_integer_ratio()
     rules = []

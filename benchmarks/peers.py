@@ -5,18 +5,20 @@
 The peers install themselves into benchmarks/.peers on first use; pyfim needs a C compiler. Our
 calls are warm, start from a frame and include binning, the index and the result. A peer's time
 is only its search, on data already in its own form. Where it has several algorithms or input
-forms, they race on a corner of the log and the two quickest run in full. With no job named, all
+forms, two run in full and the quicker counts. With no job named, all
 run but `links_long`.
 """
 
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from logs import coupled
+from logs import coupled, linked
 from measuring import (
     COMMAND,
     chosen,
@@ -35,8 +37,8 @@ from whenthen import datasets
 from whenthen.rules.measures import at_least
 
 LAGGED = {"lag": 1, "min_support": 0.02, "min_confidence": 0.7, "max_when": 3, "max_then": 1}
-PYFIM = [("apriori", "b"), ("eclat", "a"), ("eclat", "o"), ("fpgrowth", "s"), ("fpgrowth", "c")]
-RUSKET = ["array", "frame", "sparse frame"]
+PYFIM = [("eclat", "a"), ("apriori", "b"), ("eclat", "o"), ("fpgrowth", "s"), ("fpgrowth", "c")]
+RUSKET = ["frame", "array", "sparse frame"]
 RACE_ROWS, RACE_COLUMNS = 5000, 12
 PCMCI_LAGS = 5
 
@@ -85,12 +87,18 @@ def segments(scale):
 
 
 def best(attempt, variants, log):
-    """The quickest of a peer's variants on a log, with its answer."""
+    """The quickest of a peer's variants on a log, with its answer.
+
+    The first variant, which is usually the quickest, runs in full. So does the best of the others
+    on a corner of the log, unless it takes far longer.
+    """
+    usual, *others = variants
     corner = log[:RACE_ROWS, :RACE_COLUMNS]
-    raced = {variant: attempt(variant, corner) for variant in variants}
-    if corner.shape != log.shape:
-        finalists = sorted(raced, key=lambda variant: raced[variant].seconds)[:2]
-        raced = {variant: attempt(variant, log) for variant in finalists}
+    rival = min(others, key=lambda variant: attempt(variant, corner).seconds)
+    began = time.perf_counter()
+    raced = {usual: attempt(usual, log)}
+    with suppress(TimeoutError):
+        raced[rival] = attempt(rival, log, limit=2 + round(time.perf_counter() - began))
     return min(raced.items(), key=lambda entry: entry[1].seconds)
 
 
@@ -99,15 +107,21 @@ def _lagged(log, *, max_when=3, rusket=False):
     options = LAGGED | {"max_when": max_when}
     lag, support, confidence = options["lag"], options["min_support"], options["min_confidence"]
 
-    def pyfim(algorithm, rows):
+    def pyfim(algorithm, rows, limit=0):
         demands = {"least": at_least(support, len(rows) - lag), "confidence": confidence}
         return pyfim_rules(
-            rows, lags=[lag], max_when=max_when, algorithm=algorithm, budget=0.2, **demands
+            rows,
+            lags=[lag],
+            max_when=max_when,
+            algorithm=algorithm,
+            budget=0.2,
+            limit=limit,
+            **demands,
         )
 
-    def itemsets(form, rows):
+    def itemsets(form, rows, limit=0):
         demands = {"lag": lag, "support": support, "size": max_when + 1}
-        return ask("rusket_search", tables=three_bins(rows)[1], form=form, **demands)
+        return ask("rusket_search", tables=three_bins(rows)[1], form=form, limit=limit, **demands)
 
     algorithm, theirs = best(pyfim, PYFIM, log)
     ours, rules = timed(lambda: whenthen.mine_lagged(log, min_udp=1, **options), repeats=15)
@@ -183,11 +197,11 @@ def _links(log):
 
 
 def links(scale):
-    return _links(coupled(max(500, round(7500 * scale)), 10))
+    return _links(linked(max(500, round(7500 * scale)), 10))
 
 
 def links_long(scale):
-    return _links(coupled(max(500, round(30_000 * scale)), 10))
+    return _links(linked(max(500, round(30_000 * scale)), 10))
 
 
 def read(scale):
