@@ -21,11 +21,10 @@ RELEASE = "da079b5"
 HERE = Path(__file__).resolve().parent
 TIMER = """
 import json, sys, polars, whenthen
-from logs import coupled
 from measuring import timed
 path, options = sys.argv[1], json.loads(sys.argv[2])
 data = polars.read_parquet(path) if path.endswith(".parquet") else path
-whenthen.mine(coupled(3000, 4))
+whenthen.mine(data if data is path else data[:3000, :5])
 print(timed(lambda: whenthen.mine(data, **options), warm=False, repeats=3, budget=1.5)[0])
 """
 LOGS = {
