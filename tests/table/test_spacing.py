@@ -73,6 +73,7 @@ def test_changes_are_held_through_quiet_times_but_not_through_an_outage(form, ou
     assert (~table.axis.follows[1:]).sum() == outages
     assert len(table) * table.axis.step_seconds == pytest.approx(600 * 60, rel=0.1)
     assert table.frame.tail(-20).null_count().row(0) == (0, 0)
+    assert load(form(changes), ReadOptions(), saved=table.preparation).frame.equals(table.frame)
 
 
 @pytest.mark.parametrize("form", [as_long, in_turn, lambda wide, **_: wide])
@@ -140,6 +141,15 @@ def test_a_column_that_both_devices_fill_keeps_the_first_value():
     wide = clean(range(300))
     table = whenthen.read(in_turn(wide, y=2).with_columns(signal=pl.coalesce("x", "y")))
     assert table.frame.equals(wide.drop("time").with_columns(signal="x"))
+
+
+@pytest.mark.parametrize("options", [{}, {"resample": "1min"}])
+def test_a_rare_state_in_a_log_written_on_change_is_held(options):
+    seconds = np.cumsum(np.random.default_rng(0).exponential(60, 200)).round()
+    door = [["open", "shut"][row // 25 % 2] if row % 25 == 0 else None for row in range(200)]
+    log = late(clean(range(200)).with_columns(time=START, y=pl.Series(door)), seconds)
+    table = whenthen.read(log.with_columns(pl.when(pl.col("y").is_null()).then("x")), **options)
+    assert table.frame["y"].rle().struct["value"].to_list() == ["open", "shut"] * 4
 
 
 def test_blanks_in_a_steady_log_join_no_rows():

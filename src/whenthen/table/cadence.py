@@ -8,6 +8,7 @@ import polars as pl
 from msgspec.structs import replace as amend
 
 from whenthen.arrays import Integers
+from whenthen.reading.names import EVENT_WORDS, mentions
 from whenthen.reading.times.gaps import JUDGED, has_step, positive_gaps, share_on_time, usual_gap
 from whenthen.rules.durations import DAY, SECOND, format_seconds
 from whenthen.table.entities import LongForm
@@ -73,36 +74,50 @@ def _mark(cells: pl.Series, known: Known) -> Mark:
 
 
 def _of_wide(timed: Timed, known: Known) -> Spacing:
-    spacing = Spacing(known.step, marks=find_marks(timed.frame, timed.elapsed, known))
+    marks = find_marks(timed.frame, timed.elapsed, known)
+    if devices := _of_devices(timed, marks, known):
+        return devices
     if known.step is None:
-        return _of_devices(timed, spacing, known)
+        return Spacing(marks=marks)
     if is_uneven(timed.elapsed):
-        return amend(spacing, silence=longest_silence(timed.elapsed, []))
+        silence = longest_silence(timed.elapsed, [])
+        return Spacing(known.step, silence, marks=_no_states(marks, timed.frame, known))
     reach = dict.fromkeys(timed.frame.columns, usual_gap(timed.elapsed))
-    return amend(spacing, reach=reach, silence=longest_silence(timed.elapsed, [timed.elapsed]))
+    return Spacing(known.step, longest_silence(timed.elapsed, [timed.elapsed]), reach, marks)
 
 
-def _of_devices(timed: Timed, spacing: Spacing, known: Known) -> Spacing:
+def _no_states(marks: dict[str, Mark], frame: pl.DataFrame, known: Known) -> dict[str, Mark]:
+    """In a log written on change, several words are a state, unless their name says not."""
+    return {
+        name: mark
+        for name, mark in marks.items()
+        if name in known.marks or mentions(name, EVENT_WORDS) or frame[name].n_unique() <= 2
+    }
+
+
+def _of_devices(timed: Timed, marks: dict[str, Mark], known: Known) -> Spacing | None:
     """Devices that each fill their own cells of their own rows: in rounds, or on change."""
     head, times = timed.frame.head(JUDGED), timed.elapsed[:JUDGED]
-    unmarked = [cells for cells in head if cells.name not in spacing.marks]
+    momentary = _no_states(marks, head, known)
+    unmarked = [cells for cells in head if cells.name not in momentary]
     partial = [cells for cells in unmarked if 0 < cells.count() < len(cells)]
     if len(partial) < 2:
-        return spacing
+        return None
     full = [s for s in unmarked if not s.has_nulls() and (s.dtype.is_nested() or s.n_unique() > 1)]
     labels = row_labels(full, partial)
     shared = len(full) > len(labels)
     if shared and not is_uneven(times):  # Then each row is a step of the columns that fill them.
-        return spacing
+        return None
     steady = {c.values.name: c.times for c in present(partial, times) if has_step(c.times)}
-    if len(steady) > 1 and (rounds := find_rounds(steady)):
-        return amend(spacing, rounds=rounds, labels=labels)
+    if known.step is None and len(steady) > 1 and (rounds := find_rounds(steady)):
+        return Spacing(marks=marks, rounds=rounds, labels=labels)
     filled = pl.DataFrame([cells.is_not_null() for cells in partial]).sum_horizontal().to_numpy()
     alone = np.mean(filled <= max(1, len(partial) // 3)) >= _ALONE
     if shared or not alone or len(times) < _FEWEST_CHANGES or has_step(times):
-        return spacing
+        return None
     channels = present(timed.frame.drop(labels), timed.elapsed)
-    return amend(_of_channels(timed, channels, None, known), labels=labels)
+    spacing = _of_channels(timed, channels, known.step, known)
+    return amend(spacing, marks=spacing.marks | momentary, labels=labels)
 
 
 def _of_long(timed: Timed, long: LongForm, known: Known) -> Spacing:

@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from whenthen.arrays import Integers
 from whenthen.errors import WhenThenError
 from whenthen.reading.cells.values import to_labels
 from whenthen.reading.names import OWNER_WORDS, SENSOR_WORDS, VALUE_WORDS, words_of
@@ -30,6 +31,13 @@ class LongForm(msgspec.Struct, frozen=True):
     def column(self, entity: str, value: str) -> str:
         """What an entity's value is called in the wide table."""
         return entity if len(self.values) == 1 else f"{entity} {value}"
+
+
+def rows_of(keys: pl.Series) -> dict[str, Integers]:
+    """The rows of each name, in the order of the names' first rows."""
+    numbered = keys.alias("key").to_frame().with_row_index().drop_nulls()
+    groups = numbered.group_by("key", maintain_order=True).agg("index")
+    return {key: rows.to_numpy() for key, rows in zip(*groups, strict=True)}
 
 
 def find_long(timed: Timed, entity: str | None) -> LongForm | None:

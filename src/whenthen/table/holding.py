@@ -2,7 +2,7 @@
 change until it changes. Neither outlasts an outage, when the whole log falls silent."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -100,17 +100,3 @@ def present(columns: Iterable[pl.Series], elapsed: Integers) -> list[Channel]:
         else Channel(cells, elapsed)
         for cells in columns
     ]
-
-
-def widen(timed: Any, form: Any, step: Any, notes: Any) -> Any:
-    """Until `watch` calls `on_step`."""
-    from whenthen.table.cadence import Known, choose_spacing
-    from whenthen.table.spacing import on_step
-
-    spacing = choose_spacing(timed, form, None, Known(step=step))
-    return on_step(timed, form, spacing), spacing.step
-
-
-def resample(timed: Any, step: Any) -> Any:
-    """Until `watch` calls `on_step`."""
-    return widen(timed, None, step, [])[0]

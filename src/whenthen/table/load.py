@@ -17,7 +17,7 @@ from whenthen.reading.cells.kinds import Hints, type_columns
 from whenthen.reading.raw import Raw, read_raw
 from whenthen.rules.condition import Condition, format_number, printable
 from whenthen.table.axis import TimeAxis
-from whenthen.table.event_lists import digest_of, events_note, read_list, with_events
+from whenthen.table.event_lists import events_note, read_list, with_events
 from whenthen.table.expressions import resolve_names
 from whenthen.table.extremes import find_codes, named_codes, without
 from whenthen.table.layout import Reading, lay_out
@@ -198,12 +198,12 @@ def _with_list(
                     "Give the list for this data with --events FILE."
                 )
         return table, record
-    cells = read_list(reading.options.events)
+    events = read_list(reading.options.events)
     if record.listed is not None:
-        if record.listed.digest != digest_of(cells):
+        if record.listed.digest != events.digest:
             raise WhenThenError("The table was read with other --events. Give these to read().")
         return table, record
-    table, listed = with_events(table, cells, record.time, counts, unit)
+    table, listed = with_events(table, events, record.time, counts, unit)
     record = amend(record, listed=listed)
     if unit is None:
         table = replace(table, notes=(*table.notes, str(events_note([record.to_json()]))))

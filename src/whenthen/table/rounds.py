@@ -65,9 +65,10 @@ def row_labels(full: Iterable[pl.Series], partial: Iterable[pl.Series]) -> list[
 
 
 def _tells_blanks(labels: pl.Series, blanks: pl.DataFrame) -> bool:
-    """Whether most rows with one label leave the same cells blank."""
+    """Whether a row's label tells which of its cells are blank, where a plain guess would not."""
     if labels.dtype.is_nested() or labels.n_unique() > blanks.width:
         return False
     pairs = pl.DataFrame({"label": labels, "blanks": blanks.hash_rows()})
     commonest = pairs.group_by("label", "blanks").len().group_by("label").agg(pl.max("len"))
-    return bool(commonest["len"].sum() >= 0.8 * len(labels))
+    guessed = pairs["blanks"].unique_counts().sort()[-1]
+    return bool(5 * (len(labels) - commonest["len"].sum()) < len(labels) - guessed)

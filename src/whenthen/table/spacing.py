@@ -17,7 +17,7 @@ from whenthen.reading.cells.values import to_labels
 from whenthen.reading.formats.labels import distinct
 from whenthen.reading.limits import check_shape
 from whenthen.rules.durations import DAY, SECOND
-from whenthen.table.entities import LongForm
+from whenthen.table.entities import LongForm, rows_of
 from whenthen.table.event_logs import EventLog
 from whenthen.table.grid import grid_over, step_length, stretches
 from whenthen.table.holding import Channel, held, present
@@ -115,7 +115,7 @@ def channels_of(timed: Timed, long: LongForm | None) -> list[Channel]:
     """The readings of each column that the wide table is to have."""
     if long is None:
         return present(timed.frame, timed.elapsed)
-    entities = _rows_of(long.keys(timed.frame))
+    entities = rows_of(long.keys(timed.frame))
     check_shape(0, len(entities) * len(long.values), "Check that --entity names the right column.")
     if not entities:
         raise WhenThenError(f"The column {long.entity!r} is empty. Check --entity.")
@@ -125,12 +125,6 @@ def channels_of(timed: Timed, long: LongForm | None) -> list[Channel]:
         Channel(timed.frame[value][rows].alias(name), timed.elapsed[rows])
         for name, (_, rows, value) in zip(names, parts, strict=True)
     ]
-
-
-def _rows_of(keys: pl.Series) -> dict[str, Integers]:
-    numbered = keys.alias("key").to_frame().with_row_index().drop_nulls()
-    groups = numbered.group_by("key", maintain_order=True).agg("index")
-    return {key: rows.to_numpy() for key, rows in zip(*groups, strict=True)}
 
 
 def _beats(timed: Timed, long: LongForm | None, leader: str) -> Integers:
@@ -176,7 +170,7 @@ def _events_on_grid(
     frame = timed.frame
     if log.unit is not None and log.unit in frame:
         units, frame = (
-            _rows_of(to_labels(frame[log.unit], [""]).fill_null("")),
+            rows_of(to_labels(frame[log.unit], [""]).fill_null("")),
             frame.drop(log.unit),
         )
     length = step_length(str(spacing.step), timed.elapsed)
