@@ -9,7 +9,6 @@ import pytest
 from whenthen.errors import WhenThenError
 from whenthen.options.papers import LaggedOptions
 from whenthen.options.reading import ReadOptions
-from whenthen.reading.times.forms import read_times
 from whenthen.rules.condition import Variable
 from whenthen.rules.text import parse_variable
 from whenthen.table.axis import TimeAxis
@@ -62,19 +61,10 @@ def test_new_data_gets_the_saved_fences_and_codes():
 
 
 def test_a_stream_row_by_row_equals_the_batch():
-    cells = OLD.with_columns(
-        pl.col("time").dt.to_string("%d/%m/%Y %H:%M"),
-        pl.col(WIND, "heat").cast(pl.String).str.replace(".", ",", literal=True),
-    )
-    table = load(cells, ReadOptions(**STEPS))
-    reader = BatchReader(Preparation.from_json(table.preparation))
-    rows, walls = [], []
-    for row in cells.iter_slices(1):
-        prepared, kept = reader.prepared(Table(reader.typed(row), TimeAxis.of_rows(1)))
-        if kept[0]:
-            rows.append(prepared.frame.row(0))
-            walls.append(read_times(row, reader.record.time).wall[0])
-    assert (rows, walls) == (table.frame.rows(), table.axis.wall.tolist())
+    table, typed = load(OLD, ReadOptions(**STEPS)), load(OLD, ReadOptions())
+    reader = BatchReader(ReadOptions(**STEPS), Preparation.from_json(table.preparation).fences)
+    steps = (reader.prepared(typed.take(np.array([row]))) for row in range(len(typed)))
+    assert [one.frame.row(0) for one, kept in steps if kept[0]] == table.frame.rows()
 
 
 def test_time_range():

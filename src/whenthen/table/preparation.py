@@ -58,10 +58,6 @@ class Preparation(msgspec.Struct, frozen=True, omit_defaults=True):
         """The options that new data inherits."""
         return {name: self.options[name] for name in REPEATED if name in self.options}
 
-    def read_options(self) -> ReadOptions:
-        """The inherited options, checked."""
-        return ReadOptions(**self.inherited())
-
 
 def given_options(options: ReadOptions) -> dict[str, Any]:
     """The read options that are set, as plain JSON."""
