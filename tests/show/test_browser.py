@@ -13,7 +13,7 @@ import whenthen
 from whenthen import datasets
 from whenthen.rules.condition import printable
 from whenthen.show import files, words
-from whenthen.show import page as pages
+from whenthen.show.page import report as pages
 
 CHARTS = ["series", "lag", "profile", "criticality", "stability", "scatter", "leads", "timeline"]
 AS_PRINTED = """[...document.styleSheets].flatMap((sheet) => [...sheet.cssRules])

@@ -15,7 +15,7 @@ import pytest
 import whenthen
 from whenthen import Condition, Rule, RuleSet, WhenThenError, datasets
 from whenthen.cli.results import Destination
-from whenthen.show import page
+from whenthen.show.page import report as page
 
 
 def words_of(path):

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import whenthen
-from whenthen.show import readings
 from whenthen.show.drawing.style import BLUE, VERMILION
+from whenthen.show.page import readings
 
 ROWS, LAG = 30_000, 9
 RULE = f"level > 1.5 and mode = run => flow < 0.5 after {LAG}"

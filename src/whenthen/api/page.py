@@ -25,7 +25,8 @@ def report(rules: Rules, data: Data, path: str | os.PathLike[str], **options: An
     On the data that the rules were last counted on, they keep their verdicts. On any other, they
     are judged afresh, as by `check`.
     """
-    from whenthen.show import about, page
+    from whenthen.show.page import about
+    from whenthen.show.page import report as page
 
     chosen, given, sources = ReportOptions.build(options), gather(rules), about.sources(data)
     guard(path, data, chosen.events)

@@ -33,15 +33,16 @@ def write(
         with storage.replacing(path) as file:
             file.write(document(result, latex=ending == ".tex").encode(errors="backslashreplace"))
         return
-    from whenthen.show import about, page, poster
+    from whenthen.show import poster
+    from whenthen.show.page import about, report
 
     # Only `explain` has options for an explanation; a miner's --weights mean something else.
     kind = ExplainOptions if result.has("criticality") else CountOptions
     options = ExplainOptions(**vars(chosen(kind, given)))
-    table = _table(result[: page.LISTED], data, options)
+    table = _table(result[: report.LISTED], data, options)
     with running(options.threads) as runner:
         if ending == ".html":
-            page.write(result, table, path, options, runner, sources=about.sources(data))
+            report.write(result, table, path, options, runner, sources=about.sources(data))
         else:
             poster.write(result, table, path, options, runner)
 

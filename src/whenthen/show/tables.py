@@ -7,7 +7,7 @@ from whenthen.rules.condition import format_number, printable
 from whenthen.rules.details import OUTSIDE, Criticality, StabilityWindow
 from whenthen.rules.rule import Counts, Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import alarms, facts
+from whenthen.show import alarms, facts, summary
 from whenthen.show.text_table import TextTable
 from whenthen.show.words import NOTHING, decimal, listed, moment, percent, whole
 
@@ -20,8 +20,9 @@ _UNCOUNTED = Counts(0, 0, 0, 0, 0)
 
 def rules(found: RuleSet) -> TextTable:
     """A row for each rule, with the columns that any of them fills."""
-    rows = []
-    for at, rule in enumerate(found):
+    rows, every = [], list(found)
+    for at, rule in enumerate(every):
+        link = rule.link == "indirect" and f"Indirect: {summary.indirect(rule, every)}."
         expected = rule.expected
         # What is expected of a recent rule is for the time since, so the figures beside it are too.
         tallies = (rule.counts, facts.counts(rule.earlier), facts.counts(rule.recent))
@@ -34,7 +35,7 @@ def rules(found: RuleSet) -> TextTable:
                 *(decimal(earlier.confidence), decimal(recent.confidence)),
                 *(decimal(expected), decimal(now.base_rate), decimal(now.lift, 2)),
                 whole(rule.episodes),
-                listed([facts.verdict(rule), *facts.remarks(rule, found)], " "),
+                listed([facts.verdict(rule), link, *facts.remarks(rule, found)], " "),
             ]
         )
     header = ["#", "rule", "support", "confidence", "earlier", "since", "expected"]

@@ -11,11 +11,12 @@ from whenthen.options.kinds import weights_from
 from whenthen.options.papers import ExplainOptions
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, packing, summary, tables
+from whenthen.show import facts, summary, tables
 from whenthen.show.drawing import alarms, explanation, lags, links, overviews, series, style, traces
 from whenthen.show.drawing.buckets import Ruler
 from whenthen.show.drawing.style import Chart
-from whenthen.show.readings import Readings
+from whenthen.show.page import packing
+from whenthen.show.page.readings import Readings
 from whenthen.table.axis import TimeAxis
 
 TAG_BYTES = 70

@@ -13,8 +13,9 @@ from whenthen.options.papers import ExplainOptions
 from whenthen.rules import storage
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import about, bundle, command, entries, facts, packing, payload, summary, tables
-from whenthen.show.entries import Entry
+from whenthen.show import facts, summary, tables
+from whenthen.show.page import about, bundle, command, entries, packing, payload
+from whenthen.show.page.entries import Entry
 from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
@@ -107,7 +108,7 @@ def _top(rules: RuleSet, listed: Sequence[Rule], rows: Sequence[Entry]) -> dict[
 
 
 def _template() -> jinja2.Template:
-    folder = files("whenthen.show") / "assets"
+    folder = files("whenthen.show.page") / "assets"
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text(encoding="utf-8")),
         autoescape=True,

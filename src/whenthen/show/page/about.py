@@ -10,8 +10,9 @@ from whenthen.reading.raw import Raw
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import command, facts, words
+from whenthen.show import facts, words
 from whenthen.show.drawing import overviews
+from whenthen.show.page import command
 from whenthen.table import summary
 from whenthen.table.load import Data
 from whenthen.table.table import Table

@@ -14,10 +14,10 @@ from whenthen.arrays import Floats, Integers
 from whenthen.counting.recount import Recount
 from whenthen.rules.condition import Condition, Variable, printable
 from whenthen.rules.durations import DAY, SECOND
-from whenthen.show import packing
 from whenthen.show.drawing.buckets import THOUSAND, Buckets, Ruler
 from whenthen.show.drawing.episodes import Episodes
 from whenthen.show.drawing.traces import LANE, Trace
+from whenthen.show.page import packing
 from whenthen.table.table import kind_of
 from whenthen.table.vectors import Vectors
 
