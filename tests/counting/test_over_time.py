@@ -126,6 +126,16 @@ def test_a_window_of_zeros_is_exactly_zero(figure):
     ]
 
 
+def test_a_total_keeps_no_trace_of_larger_values_before_it():
+    random = np.random.default_rng(2)
+    values = random.normal(size=3000) * np.repeat(10.0 ** random.integers(-300, 300, 30), 100)
+    variable = parse_variable("x total over 12")
+    whole = whenthen.read(pl.DataFrame({"x": values}), missing="").series(variable)
+    for at in range(0, 3000, 100):
+        part = whenthen.read(pl.DataFrame({"x": values[at : at + 100]}), missing="")
+        assert whole[at + 11 : at + 100].equals(part.series(variable)[11:])
+
+
 def test_a_week_of_trading_days_is_five_rows():
     days = [day for n in range(70) if (day := date(2024, 1, 1) + timedelta(n)).weekday() < 5]
     frame = pl.DataFrame({"day": days, "x": np.arange(50.0) ** 2})

@@ -37,6 +37,7 @@ class Earlier(TypedDict, total=False):
     verdict: Verdict | None
     reason: str | None
     expected: float | None
+    recent: CountRecord | None
 
 
 class Without(TypedDict):
@@ -177,7 +178,7 @@ class Detailed:
 
 
 DETAILS: dict[str, Detail[Any]] = {n: d for n, d in vars(Detailed).items() if isinstance(d, Detail)}
-_JUDGEMENT = ("verdict", "reason", "expected")
+_REMEMBERED = ("verdict", "reason", "expected", "recent")
 
 
 def is_ours(column: pl.Series) -> bool:
@@ -195,7 +196,7 @@ def set_aside(frame: pl.DataFrame) -> pl.DataFrame:
     `recent` stays, as a recount replaces it.
     """
     stale = [c.name for c in frame if is_ours(c) and not DETAILS[c.name].lasting]
-    judgement = [name for name in _JUDGEMENT if name in stale]
-    known = pl.any_horizontal(pl.col("counts", *judgement).is_not_null())
-    earlier = pl.when(known).then(pl.struct(pl.col("counts").struct.unnest(), *judgement))
+    remembered = [name for name in _REMEMBERED if name in stale]
+    known = pl.any_horizontal(pl.col("counts", *remembered).is_not_null())
+    earlier = pl.when(known).then(pl.struct(pl.col("counts").struct.unnest(), *remembered))
     return frame.with_columns(earlier=earlier).drop({*stale} - {"recent", "earlier"})

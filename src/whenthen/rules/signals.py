@@ -110,9 +110,9 @@ class Window(Signal):
         figures = past.window(values, self.figure, self.span)
         if self.figure in ("least", "greatest"):
             return figures
-        # A running sum's last digits depend on where it began, and a stream begins anywhere.
+        # As with a difference, the error scales with the operands.
         largest = past.window(np.abs(values), "greatest", self.span)
-        return rounded(figures * (largest > 0), np.fmax(largest, np.abs(figures))) + 0.0
+        return rounded(figures, np.fmax(largest, np.abs(figures)))
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,10 @@ from whenthen.rules.chains import Figure
 from whenthen.rules.durations import Duration
 from whenthen.table.axis import TimeAxis
 
-_ROLLING = {"total": "sum", "least": "min", "greatest": "max", "spread": "std"}
+_ROLLING = {"least": "min", "greatest": "max", "spread": "std"}
 JITTER = 0.25  # Of a step: how far a row may be from its due time without hinting at a lost one.
+BIN_BITS = 36  # Whole numbers of this size sum within 64 bits over the most rows that are read.
+BIN_EDGE = 14  # With an edge at 2**14, two bins hold all the digits of most readings.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +56,15 @@ class Windows:
         rows = -(-length // self.axis.step)
         if rows > 2 * len(values):
             return np.full(len(values), np.nan)
+        half = (rows + 1) // 2
+        if figure in ("total", "mean"):
+            firsts, present = self._firsts(span), ~np.isnan(values)
+            counts = _running(present, firsts)
+            totals = _totals(np.where(present, values, 0), firsts)
+            totals[counts < half] = np.nan
+            return totals if figure == "total" else totals / counts.clip(1)
         cells = pl.lit(pl.Series(values, nan_to_null=True))
-        rolling, half = f"rolling_{_ROLLING.get(figure, figure)}", (rows + 1) // 2
+        rolling = f"rolling_{_ROLLING.get(figure, figure)}"
         if self.axis.regular:
             figures = getattr(cells, rolling)(rows, min_samples=half)
         else:
@@ -90,3 +99,27 @@ class Windows:
         if axis.regular:
             return (np.arange(len(axis)) - (length - 1) // axis.step).clip(0)
         return np.searchsorted(axis.ticks, axis.ticks - length, side="right")
+
+
+def _running(numbers: Integers | Flags, firsts: Integers) -> Integers:
+    """For each row, the sum from its first row to itself."""
+    sums = np.zeros(len(numbers) + 1, np.int64)
+    np.cumsum(numbers, out=sums[1:])
+    return sums[1:] - sums[firsts]
+
+
+def _totals(values: Floats, firsts: Integers) -> Floats:
+    """The same for floats, with no trace of the rows before the window.
+
+    A running float sum's last digits depend on where it began, and a stream begins anywhere. So
+    each value is split over fixed bins of binary digits, and each bin is summed as integers: the
+    idea of Demmel and Nguyen's reproducible summation.
+    """
+    totals = np.zeros(len(values))
+    while largest := np.abs(values).max(initial=0):
+        top = math.frexp(largest)[1] - 1
+        unit = math.ldexp(1, max(top - (top - BIN_EDGE) % BIN_BITS, -1074))
+        digits = (values / unit).astype(np.int64)
+        values = values - digits * unit
+        totals += _running(digits, firsts) * unit
+    return totals
