@@ -10,7 +10,7 @@ from measuring import timed
 
 import whenthen
 from whenthen.counting import bits
-from whenthen.counting.index import Batch, RangeIndex
+from whenthen.counting.index import RangeIndex, RuleBatch
 from whenthen.counting.lanes import aligned
 from whenthen.counting.ranges import THEN, WHEN
 from whenthen.miners.lagged import miner
@@ -58,7 +58,7 @@ def rates(rows):
     index, rules = RangeIndex(vectors, Runner()), 2000
     bounds = np.sort(random.standard_normal((2, rules, 3)), axis=0)
     sides = np.tile([WHEN, WHEN, THEN], (rules, 1))
-    batch = Batch(random.integers(len(vectors), size=(rules, 3)), *bounds, sides)
+    batch = RuleBatch(random.integers(len(vectors), size=(rules, 3)), *bounds, sides)
     windows = np.tile([0, rows], (rules, 1, 1))
     # Three ranges are laid over each other, and five counts taken.
     tally = _rate(rules * 8 * words, lambda: index.tally(pairing, batch, windows))

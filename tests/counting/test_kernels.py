@@ -8,7 +8,7 @@ from random_logs import TIMINGS, random_times
 from whenthen.counting import bits
 from whenthen.counting.bits import Pairing
 from whenthen.counting.extremes import Extremes
-from whenthen.counting.index import Batch, RangeIndex, cuts_of
+from whenthen.counting.index import RangeIndex, RuleBatch, cuts_of
 from whenthen.counting.ranges import SCOPE, THEN, WHEN
 from whenthen.rules.durations import SECOND
 from whenthen.table.axis import TimeAxis
@@ -93,7 +93,7 @@ def test_the_range_index_counts_as_the_twin_does(rows, timing):
         windows[:2, 0] = 0, rows
         found = index.tally(
             Pairing.of(axis_of(times), lag),
-            Batch(vectors, lows, highs, sides),
+            RuleBatch(vectors, lows, highs, sides),
             windows,
             episodes=True,
         )
@@ -121,7 +121,7 @@ def test_values_that_share_a_code_are_told_apart(size, shift):
     lows, highs = np.sort(
         random.choice(np.r_[values[:2], values[::99], -np.inf, np.inf], (2, 60, 1)), axis=0
     )
-    batch = Batch(np.zeros((60, 1), dtype=int), lows, highs, np.full((60, 1), THEN))
+    batch = RuleBatch(np.zeros((60, 1), dtype=int), lows, highs, np.full((60, 1), THEN))
     for cuts in ({}, batch.common_cuts()):
         counts = RangeIndex([values], Runner(), cuts).tally(
             Pairing.of(TimeAxis.of_rows(rows), 0), batch, np.tile([0, rows], (60, 1, 1))
@@ -132,7 +132,7 @@ def test_values_that_share_a_code_are_told_apart(size, shift):
 @pytest.mark.parametrize(("start", "end", "rows"), [(3, 5, 30), (8, 1, 40), (4, 4, 10)])
 def test_a_scope_may_wrap_around(start, end, rows):
     index = RangeIndex([np.arange(100.0) % 10], Runner())
-    batch = Batch(*(np.array([[value]]) for value in (0, float(start), float(end), SCOPE)))
+    batch = RuleBatch(*(np.array([[value]]) for value in (0, float(start), float(end), SCOPE)))
     counts = index.tally(Pairing.of(TimeAxis.of_rows(100), 0), batch, np.array([[[0, 100]]]))
     assert counts[0, 0, 0] == rows
 

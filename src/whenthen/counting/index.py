@@ -19,7 +19,7 @@ THREADED_ROWS = 200_000  # A shorter vector is indexed in less time than a threa
 SLICE_WORDS = 20_000_000  # Some hundredths of a second, between looks for Ctrl-C.
 
 
-class Batch(NamedTuple):
+class RuleBatch(NamedTuple):
     """Rules as arrays of (rules, slots): the vector, closed range and side of each condition."""
 
     vectors: Integers
@@ -27,9 +27,9 @@ class Batch(NamedTuple):
     highs: Floats
     sides: Integers
 
-    def take(self, rules: Integers | slice) -> "Batch":
+    def take(self, rules: Integers | slice) -> "RuleBatch":
         """Some of the rules."""
-        return Batch._make(array[rules] for array in self)
+        return RuleBatch._make(array[rules] for array in self)
 
     def common_cuts(self) -> dict[int, Floats]:
         """For each vector, the bounds that recur in these rules, the commonest first."""
@@ -102,7 +102,7 @@ class RangeIndex:
         vectors[at] = self.values[at]
 
     def tally(
-        self, pairing: Pairing, batch: Batch, windows: Integers, *, episodes: bool = False
+        self, pairing: Pairing, batch: RuleBatch, windows: Integers, *, episodes: bool = False
     ) -> Integers:
         """The five counts (and episodes) of each rule in each window of (rules, windows, 2)."""
         counts = np.zeros((*windows.shape[:2], 5 + episodes), dtype=np.int64)

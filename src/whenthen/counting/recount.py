@@ -9,7 +9,7 @@ import polars as pl
 
 from whenthen.arrays import Flags, Integers
 from whenthen.counting.bits import Pairing, word_count
-from whenthen.counting.index import Batch, RangeIndex
+from whenthen.counting.index import RangeIndex, RuleBatch
 from whenthen.counting.ranges import EPISODES, OBSERVED, PAIRS, SCOPE, THEN, THENS, WHEN, WHENS
 from whenthen.counting.rows import outcomes
 from whenthen.rules import layout
@@ -131,9 +131,9 @@ class Recount:
             self._pairings[lag] = pairing
         return pairing
 
-    def _batch(self, slots: Slots) -> Batch:
+    def _batch(self, slots: Slots) -> RuleBatch:
         vectors, lows, highs = (part[slots.positions] for part in self.tests.T)
-        return Batch(vectors.astype(np.int64), lows, highs, slots.sides)
+        return RuleBatch(vectors.astype(np.int64), lows, highs, slots.sides)
 
     def tally(self, slots: Slots, windows: Integers, *, episodes: bool = False) -> Integers:
         """The counts of each rule in each window of (rules, windows, 2)."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from whenthen.arrays import Floats, Integers
-from whenthen.miners.segments.space import Feature
+from whenthen.miners.segments.space import Testable
 from whenthen.rules.condition import Condition
 from whenthen.table import bins
 
@@ -15,7 +15,7 @@ from whenthen.table import bins
 class Conditions(Sequence[Condition]):
     """One condition for each slot. Unless `closed`, a range's top is the float below a cut."""
 
-    known: list[Feature]
+    known: list[Testable]
     closed: bool
     features: Integers
     lows: Floats

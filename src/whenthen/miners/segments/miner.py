@@ -13,7 +13,7 @@ from whenthen.miners import run
 from whenthen.miners.segments import objectives
 from whenthen.miners.segments.conditions import Conditions
 from whenthen.miners.segments.distinct import distinct, unrepeated
-from whenthen.miners.segments.runs import Scored, SegmentSearch, explore, plan, shares
+from whenthen.miners.segments.runs import Evaluated, SegmentSearch, explore, plan, shares
 from whenthen.miners.segments.sample import sampled_rows
 from whenthen.miners.segments.space import SegmentSpace
 from whenthen.options.papers import SegmentOptions
@@ -65,7 +65,7 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
     return replace(rules, complete=complete, notes=tuple(notes))
 
 
-def _chosen(search: SegmentSearch, tried: Scored) -> Scored:
+def _chosen(search: SegmentSearch, tried: Evaluated) -> Evaluated:
     """The candidates that meet the demands and are no repeats, in the order of the list."""
     space, options = search.decoder.space, search.options
     kept = tried.take(np.flatnonzero(search.demands.met(tried.counts) & (tried.fitness > 0)))
@@ -78,8 +78,8 @@ def _chosen(search: SegmentSearch, tried: Scored) -> Scored:
 
 
 def _on_all_rows(
-    space: SegmentSpace, rows: Integers, kept: Scored, demands: objectives.Minimums
-) -> Scored:
+    space: SegmentSpace, rows: Integers, kept: Evaluated, demands: objectives.Minimums
+) -> Evaluated:
     """Rules found on some rows, recounted. Those that now miss a demand are left out."""
     rules, counts = kept.rules, np.zeros_like(kept.counts)
     if not space.recurring:
@@ -91,7 +91,7 @@ def _on_all_rows(
     return kept._replace(rules=rules, counts=counts).take(np.flatnonzero(demands.met(counts)))
 
 
-def with_a_local_rule(space: SegmentSpace, kept: Scored, chosen: Integers) -> Integers:
+def with_a_local_rule(space: SegmentSpace, kept: Evaluated, chosen: Integers) -> Integers:
     """The ranking with the best rule that is peculiar to its period no lower than third.
 
     Columns that share a cycle depend on each other throughout, and would fill the top.
@@ -108,7 +108,7 @@ def with_a_local_rule(space: SegmentSpace, kept: Scored, chosen: Integers) -> In
 
 
 def _rule_set(
-    space: SegmentSpace, kept: Scored, options: SegmentOptions, empty: RuleSet
+    space: SegmentSpace, kept: Evaluated, options: SegmentOptions, empty: RuleSet
 ) -> RuleSet:
     rules, axis, counts = kept.rules, space.axis, kept.counts
     if not len(counts):
@@ -137,7 +137,7 @@ def _rule_set(
     return replace(empty, conditions=conditions, frame=frame)
 
 
-def _why_none(search: SegmentSearch, tried: Scored) -> str:
+def _why_none(search: SegmentSearch, tried: Evaluated) -> str:
     demands, (support, confidence) = search.demands, shares(search.options)
     pairs, when, both = (tried.counts[:, count] for count in (PAIRS, WHENS, BOTH))
     if both.max() < demands.rows:

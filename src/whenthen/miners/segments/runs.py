@@ -40,7 +40,7 @@ class SwarmRun(NamedTuple):
     local: bool
 
 
-class Scored(NamedTuple):
+class Evaluated(NamedTuple):
     """Candidates with their lag, counts and fitness."""
 
     rules: Candidates
@@ -49,14 +49,14 @@ class Scored(NamedTuple):
     fitness: Floats
 
     @classmethod
-    def join(cls, parts: list["Scored"]) -> "Scored":
+    def join(cls, parts: list["Evaluated"]) -> "Evaluated":
         """All of several."""
         rules, *rest = zip(*parts, strict=True)
         return cls(Candidates.join(rules), *map(np.concatenate, rest))
 
-    def take(self, rules: Integers) -> "Scored":
+    def take(self, rules: Integers) -> "Evaluated":
         """Some of them."""
-        return Scored(
+        return Evaluated(
             self.rules.take(rules), self.lag[rules], self.counts[rules], self.fitness[rules]
         )
 
@@ -87,7 +87,7 @@ def plan(space: SegmentSpace, options: SegmentOptions, rows: int) -> SegmentSear
     return SegmentSearch(Decoder(space, *sizes, paper), options, demands, evidence)
 
 
-def explore(search: SegmentSearch, lags: list[int], runner: Runner) -> Scored:
+def explore(search: SegmentSearch, lags: list[int], runner: Runner) -> Evaluated:
     """What all runs found, fittest first. The runs do not depend on the number of workers."""
     options = search.options
     restarts = 1 if options.paper else min(RESTARTS, 1 + options.evaluations // 1000)
@@ -99,17 +99,17 @@ def explore(search: SegmentSearch, lags: list[int], runner: Runner) -> Scored:
         for lag in lags
         for at, budget in enumerate(budgets)
     ]
-    tried = Scored.join(list(runner.map(_swarm, search, tasks, "Searching periods")))
+    tried = Evaluated.join(list(runner.map(_swarm, search, tasks, "Searching periods")))
     return tried.take(np.argsort(-tried.fitness, kind="stable"))
 
 
-def _swarm(search: SegmentSearch, task: SwarmRun) -> Scored:
+def _swarm(search: SegmentSearch, task: SwarmRun) -> Evaluated:
     decoder, options, demands, evidence = search
     space = decoder.space
     weights = np.array([*weights_from(options.weights, objectives.PAPER_WEIGHTS).values()])
     weights /= weights.sum() or 1
     pairing = Pairing.of(space.axis, task.lag)
-    seen: list[Scored] = []
+    seen: list[Evaluated] = []
 
     def sought(evidence: objectives.Evidence, rules: Candidates, counts: Integers) -> Floats:
         fitness = evidence(rules, counts)
@@ -125,7 +125,7 @@ def _swarm(search: SegmentSearch, task: SwarmRun) -> Scored:
             fitness = objectives.paper_fitness(space, weights, rules, tightness, counts)
         else:
             fitness = sought(evidence, rules, counts)
-        seen.append(Scored(rules, np.full(len(fitness), task.lag), counts, fitness))
+        seen.append(Evaluated(rules, np.full(len(fitness), task.lag), counts, fitness))
         # Else the paper's fitness draws the swarm to tight, short rules that never hold.
         return fitness.copy() if evidence else fitness * demands.compare(counts)[1]
 
@@ -136,7 +136,7 @@ def _swarm(search: SegmentSearch, task: SwarmRun) -> Scored:
     # A swarm drifts to broad rules, so narrow ones are tried as starting points too.
     for _ in range(PROBE_ROUNDS * task.local):
         score(decoder.probes(min(task.evaluations, PROBES), random))
-    tried = Scored.join(seen)
+    tried = Evaluated.join(seen)
     if evidence is None:
         return tried
     # The best of each shape, so that the climbs start from different hills.
@@ -151,4 +151,4 @@ def _swarm(search: SegmentSearch, task: SwarmRun) -> Scored:
     climber.score = lambda some: evidence(some, space.count(some, pairing))
     rules = climber.prune(rules)
     counts = space.count(rules, pairing)
-    return Scored(rules, np.full(len(counts), task.lag), counts, evidence(rules, counts))
+    return Evaluated(rules, np.full(len(counts), task.lag), counts, evidence(rules, counts))

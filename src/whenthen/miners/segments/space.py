@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from whenthen.arrays import Floats, Integers
 from whenthen.counting.bits import Pairing
-from whenthen.counting.index import Batch, RangeIndex, cuts_of
+from whenthen.counting.index import RangeIndex, RuleBatch, cuts_of
 from whenthen.counting.ranges import SCOPE
 from whenthen.errors import unknown
 from whenthen.miners import run
@@ -49,8 +49,8 @@ class Candidates(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Feature(NamedTuple):
-    """Something that a condition can test: a number, a category, or one basket item."""
+class Testable(NamedTuple):
+    """A feature, which a condition can test: a number, a category, or one basket item."""
 
     variable: Variable
     vector: int
@@ -115,10 +115,10 @@ class SegmentSpace:
 
     def count(self, rules: Candidates, pairing: Pairing) -> Integers:
         """The five counts of each rule, in its period."""
-        batch = Batch(self.vector[rules.features], rules.lows, rules.highs, rules.sides)
+        batch = RuleBatch(self.vector[rules.features], rules.lows, rules.highs, rules.sides)
         if self.recurring:
             scope = (len(self.index.values) - 1, rules.period[:, 0], rules.period[:, 1], SCOPE)
-            batch = Batch._make(map(_appended, batch, scope))
+            batch = RuleBatch._make(map(_appended, batch, scope))
         return self.index.tally(pairing, batch, self.windows(rules.period)[:, None])[:, 0]
 
     def recurrence(self, period: Integers) -> Recurring:
@@ -141,7 +141,7 @@ def _appended(slots: NDArray[Any], extra: object) -> NDArray[Any]:
     return wider
 
 
-def _features(vectors: Vectors, options: SegmentOptions) -> list[Feature]:
+def _features(vectors: Vectors, options: SegmentOptions) -> list[Testable]:
     targets = run.targets(vectors.table, options.target)
     features = []
     for variable in vectors.table.variables:
@@ -154,7 +154,7 @@ def _features(vectors: Vectors, options: SegmentOptions) -> list[Feature]:
         for state in states or []:
             place, code, _ = vectors.resolve(state)
             by_vector.setdefault(place, {})[code] = state
-        features += [Feature(variable, *pair, variable in targets) for pair in by_vector.items()]
+        features += [Testable(variable, *pair, variable in targets) for pair in by_vector.items()]
     return features
 
 
