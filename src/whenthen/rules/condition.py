@@ -11,7 +11,7 @@ from whenthen.rules import signals, timings
 from whenthen.rules.cursor import Cursor
 from whenthen.rules.cursor import printable as printable
 from whenthen.rules.cursor import quote as quote
-from whenthen.rules.signals import Clock, Signal
+from whenthen.rules.signals import ClockSignal, Signal
 from whenthen.rules.timings import Starts, StartsWithin, Timing
 
 CLOCK_COLUMN = "time"
@@ -35,7 +35,7 @@ class Variable(msgspec.Struct, frozen=True):
     @property
     def is_clock(self) -> bool:
         """Whether this reads the rows' times, and no column."""
-        return isinstance(self.signal, Clock)
+        return isinstance(self.signal, ClockSignal)
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -127,7 +127,7 @@ class Minus(Signal):
 
 
 @dataclass(frozen=True)
-class Clock(Signal):
+class ClockSignal(Signal):
     """A signal that reads the row's time, and no column."""
 
     def words(self, column: str) -> str:
@@ -135,7 +135,7 @@ class Clock(Signal):
 
 
 @dataclass(frozen=True)
-class HourOfDay(Clock):
+class HourOfDay(ClockSignal):
     """0 to 23, on the log's own clock."""
 
     phrase = "hour of day"
@@ -145,7 +145,7 @@ class HourOfDay(Clock):
 
 
 @dataclass(frozen=True)
-class DayOfWeek(Clock):
+class DayOfWeek(ClockSignal):
     """Monday to Sunday."""
 
     phrase = "day of week"

@@ -15,11 +15,11 @@ from whenthen.errors import WhenThenError
 from whenthen.rules.chains import Node
 from whenthen.rules.condition import ANYTHING, Condition
 from whenthen.rules.durations import DAY, MONTH, Duration
-from whenthen.rules.signals import Change, Clock, MinusMedian, PercentChange
+from whenthen.rules.signals import Change, ClockSignal, MinusMedian, PercentChange
 from whenthen.rules.timings import StartsWithin
 
 LATEST = 2
-_FIRST_NODES = Change | PercentChange | MinusMedian | Clock | StartsWithin
+_FIRST_NODES = Change | PercentChange | MinusMedian | ClockSignal | StartsWithin
 _FIRST_FORMS = ("number", "comma number", "boolean", "category", "items", "spaced items")
 
 
