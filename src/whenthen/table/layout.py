@@ -44,7 +44,7 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Arranged:
     """Untyped cells without the time's own columns, their axis, and the `record` of both.
 
     `wall` is each row's time as it was read, even where that is only a count of steps.
@@ -58,7 +58,7 @@ class Layout:
     origins: Origins | None = None
 
 
-def lay_out(frame: pl.DataFrame, reading: Reading, *, trace: bool = False) -> Layout:
+def lay_out(frame: pl.DataFrame, reading: Reading, *, trace: bool = False) -> Arranged:
     """The cells in time order. With `trace`, also where each of their rows went."""
     options, earlier, notes = reading.options, reading.earlier, list[str]()
     if not options.time and earlier.options.get("time") == ["none"]:
@@ -83,7 +83,7 @@ def lay_out(frame: pl.DataFrame, reading: Reading, *, trace: bool = False) -> La
     used |= {"resample": spacing.step} if spacing.step else {}
     record = Preparation(used, form, long, spacing=_unless_plain(spacing))
     origins = _origins(stamps, form, timed, rows_in(laid, timed, long, spacing)) if trace else None
-    return Layout(laid.frame, axis, record, notes, laid.wall, origins)
+    return Arranged(laid.frame, axis, record, notes, laid.wall, origins)
 
 
 def settle(
@@ -108,14 +108,14 @@ def settle(
 
 def _of_rows(
     frame: pl.DataFrame, reading: Reading, record: Preparation, notes: list[str], *, trace: bool
-) -> Layout:
+) -> Arranged:
     options, axis = reading.options, TimeAxis.of_rows(len(frame))
     entity = options.entity not in (None, "none")
     if entity or (options.resample and "resample" not in reading.inherited):
         needy = flag("entity" if entity else "resample")
         raise WhenThenError(f"{needy} needs a time column. Name it with --time.")
     spacing = Spacing(marks=find_marks(frame, axis.ticks, _known(frame, reading)))
-    return Layout(
+    return Arranged(
         with_baskets(frame, spacing, options.missing),
         axis,
         Preparation(record.options, spacing=_unless_plain(spacing)),
