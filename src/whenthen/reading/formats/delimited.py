@@ -121,10 +121,12 @@ class Rows:
                 self.layout = replace(self.layout, header=after)
                 return frame[:at].filter(kept[:at]), sum(len(s.encode()) + 1 for s in lines[end:])
             kept[at] = after is None and self._is_row(row)
-        return frame.filter(kept), 0
+        return frame if all(kept) else frame.filter(kept), 0
 
     def _doubtful(self, frame: pl.DataFrame, text: bytes) -> list[int]:
         """The rows that may be labels or remarks, or be short of cells."""
+        if len(frame) < 4:  # So few are looked at sooner than they are sifted.
+            return list(range(len(frame)))
         layout, header = self.layout, self.layout.header
         known = [*header.written, *(label[0] for label in header.labels)]
         doubt = frame.to_series(0).is_in(known).fill_null(False)
@@ -172,6 +174,8 @@ class Rows:
 
 
 def _with_numbers(frame: pl.DataFrame, floats: Collection[str]) -> pl.DataFrame:
+    if not floats:
+        return frame
     return pl.DataFrame([_numbers(cells) if cells.name in floats else cells for cells in frame])
 
 

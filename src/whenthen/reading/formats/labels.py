@@ -54,16 +54,15 @@ def names_row(
     above: Sequence[Row], kinds: Sequence[str | None], used: Sequence[bool], *, spaced: bool
 ) -> int | None:
     """Which of the rows above the data holds the names."""
-    times = [at for at, kind in enumerate(kinds) if kind == "time"]
 
     def merit(at: int) -> tuple[bool, float, bool, int]:
         row = above[at]
         shift = len(row) == len(used) - 1  # As where row names have no name.
         cells = {cell for cell, filled in zip(row, used[shift:], strict=False) if filled} - {""}
         names = sum(map(is_name, cells))
-        timed = any(names_time(cell) for place, cell in enumerate(row) if place in times)
+        timed = any(kind and names_time(cell) for kind, cell in zip(kinds, row, strict=False))
         between = (any(other) and len(other) <= len(row) + 1 for other in above[at:])
-        attached = all(between) and 2 * names > sum(used)
+        attached = all(between) and 2 * names >= sum(used)
         # Units and remarks stand below the names; only in a narrow sheet is a title as full.
         score = (len(cells) + names) / 2 + timed * max(1, len(used) / 2)
         score -= row[0].startswith("#") / 4  # Of two rows that are as good, one may be a comment.

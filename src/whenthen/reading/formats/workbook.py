@@ -14,6 +14,7 @@ import polars as pl
 from whenthen.arrays import Flags, Integers
 from whenthen.errors import WhenThenError, unknown
 from whenthen.reading import limits
+from whenthen.reading.cells.values import mark_shown, sample_of
 
 # With no handler of its own, its remark on each empty column would be printed.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
@@ -64,15 +65,16 @@ def _ranked(sheet: fastexcel.ExcelSheet) -> tuple[bool, int, str, pl.DataFrame]:
 
 def _as_shown(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """The cells as text, where fastexcel cuts numbers at nine decimals and dates a duration."""
-    if all(text.str.starts_with(day).any() for day in ("1899-12-31 ", "1900-01-01 ")):
-        return pl.Series(text.name, list(map(_duration, text)), pl.String)
-    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    text = numbers.cast(pl.String).zip_with(rounded, text) if rounded.any() else text
-    if 2 * numbers.count() < text.count() or text.str.contains(",[0-9]").any():
-        return text
-    # A fourth decimal keeps the number 1.234 from being taken for a European 1234.
-    doubtful = (text.str.slice(-4, 1) == ".") & text.cast(pl.Float64, strict=False).is_not_null()
-    return (text + "0").zip_with(doubtful.fill_null(False) & ~rounded, text)
+    written = text.cast(pl.Float64, strict=False)
+    if 2 * written.count() < text.count():
+        if all(text.str.starts_with(day).any() for day in ("1899-12-31 ", "1900-01-01 ")):
+            return pl.Series(text.name, list(map(_duration, text)), pl.String)
+    elif mark_shown(sample_of(text)) is None:
+        # A fourth decimal keeps the number 1.234 from being taken for a European 1234.
+        doubtful = (text.str.slice(-4, 1) == ".") & written.is_not_null()
+        text = (text + "0").zip_with(doubtful.fill_null(False), text)
+    rounded = (written != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, text) if rounded.any() else text
 
 
 def _duration(cell: str | None) -> str | None:
