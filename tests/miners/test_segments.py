@@ -164,6 +164,17 @@ def test_signals_and_events_are_mined(paper):
     assert check(rules, data, events=events).frame["counts"].equals(rules.frame["counts"])
 
 
+@pytest.mark.parametrize("paper", [False, True])
+def test_a_difference_is_never_paired_with_its_own_columns(paper):
+    data = frame_of(random_log(0, 400))
+    rules = mine_segments(data, signal="flow minus level", paper=paper, **QUICK)
+    read = [
+        [name for c in rule.when + rule.then if not c.has for name in c.columns] for rule in rules
+    ]
+    assert any(c.signal for c in rules.conditions)
+    assert all(len(names) == len(set(names)) for names in read)
+
+
 def assert_nothing_idle(rules, data):
     """Without any one WHEN condition, a rule is less sure."""
     shorter = [

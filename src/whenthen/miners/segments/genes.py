@@ -6,7 +6,7 @@ feature: its claim to WHEN, its claim to THEN, and its two bounds (or its value)
 
 import numpy as np
 
-from whenthen.arrays import Floats, Integers
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.extremes import Extremes
 from whenthen.counting.jit import kernel
 from whenthen.counting.ranges import THEN, WHEN
@@ -42,7 +42,7 @@ class Decoder:
             vectors = self._vectors.repeat(len(genes), axis=0)
             extremes = self._extremes(vectors, space.windows(period)[:, None])
         whole, real = np.zeros((2, *shape), dtype=np.int64), np.zeros((3, *shape))
-        kinds = (space.family, space.is_target, space.numeric, space.sizes, space.padded)
+        kinds = (space.clash, space.is_target, space.numeric, space.sizes, space.padded)
         _decode(genes, *kinds, extremes, self.max_when, whole, real)
         return Candidates(whole[0], real[0], real[1], whole[1], period), real[2]
 
@@ -73,7 +73,7 @@ class Decoder:
 @kernel
 def _decode(
     genes: Floats,
-    family: Integers,
+    clash: Flags,
     is_target: Integers,
     numeric: Integers,
     sizes: Integers,
@@ -85,7 +85,7 @@ def _decode(
 ) -> None:
     """Fill zeroed `whole` (feature, side) and `real` (low, high, tightness), each (rules, slots).
 
-    THEN takes the targets with the strongest claims, then WHEN takes from the families left.
+    THEN takes the targets with the strongest claims, then WHEN takes from what does not clash.
     """
     features, sides, slots = whole[0], whole[1], whole.shape[2]
     for rule in range(len(genes)):
@@ -94,15 +94,12 @@ def _decode(
             first, room = (max_when, slots - max_when) if side == THEN else (0, max_when)
             for slot in range(first, first + 1 + int(gene[1 + side] * (room - 1e-9))):
                 best, claim = -1, -1.0
-                for feature in range(len(family)):
+                for feature in range(len(clash)):
                     own = gene[HEAD + EACH * feature + side - 1]
                     if own > claim and (side == WHEN or is_target[feature]):
                         free = True
                         for other in range(slots):
-                            if (
-                                sides[rule, other]
-                                and family[features[rule, other]] == family[feature]
-                            ):
+                            if sides[rule, other] and clash[feature, features[rule, other]]:
                                 free = False
                         if free:
                             best, claim = feature, own

@@ -43,7 +43,7 @@ def mine(table: Table, options: SegmentOptions, runner: Runner) -> RuleSet:
     settings = run.settings("segments", table, options) | {"paper": options.paper}
     settings["mined"] = [name for name in table.columns if name != options.interval]
     empty = replace(RuleSet.of([]), step_seconds=table.axis.step_seconds, settings=settings)
-    if len(set(space.family.tolist())) < 2 or not space.is_target.any():
+    if space.clash[space.is_target].all():
         return replace(
             empty, notes=("A segment rule needs two columns that vary; there is no such pair.",)
         )

@@ -145,8 +145,7 @@ class Climber:
         slot = first + free[free.any(axis=1)].argmax(axis=1).repeat(len(openers))
         variants, each = rules.take(owners), np.arange(len(owners))
         feature, low, high = np.resize(openers, (len(owners), 3)).T
-        family = self.space.family
-        clash = (family[variants.features] == family[feature.astype(int)][:, None]) & (
+        clash = self.space.clash[variants.features, feature.astype(int)[:, None]] & (
             variants.sides > 0
         )
         variants.features[each, slot], variants.sides[each, slot] = feature, side

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whenthen.arrays import Floats, Integers
+from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.bits import Pairing
 from whenthen.counting.index import RangeIndex, RuleBatch, cuts_of
 from whenthen.counting.ranges import SCOPE
@@ -74,13 +74,14 @@ class SegmentSpace:
         self.is_target = np.array([feature.is_target for feature in self.features], dtype=bool)
         names = [feature.variable.column for feature in self.features]
         self.column = np.array([names.index(name) for name in names], dtype=np.int64)
-        # A rule takes one feature of a family: a column with its signals, or one basket item.
+        # A family is a column with its signals, or one basket item.
         self.family = np.array(
             [
                 -1 - at if any(c.has is not None for c in feature.values.values()) else column
                 for at, (feature, column) in enumerate(zip(self.features, self.column, strict=True))
             ]
         )
+        self.clash = self._clashes()
         self.grids = [
             np.array(list(f.values), dtype=np.float64)
             if f.values or options.paper
@@ -103,6 +104,19 @@ class SegmentSpace:
         }
         indexed = vectors.vectors or [np.zeros(1)]
         self.index = RangeIndex(indexed, runner, self._cuts if searched else None)
+
+    def _clashes(self) -> Flags:
+        """Which features (features, features) no rule may pair, as one would restate the other.
+
+        Those are of one family, or a difference and anything else that reads its columns.
+        """
+        family = self.family[:, None]
+        clash: Flags = family == family.T
+        reads = [set(feature.variable.columns) for feature in self.features]
+        for at, own in enumerate(reads):
+            if len(own) > 1:
+                clash[at] = clash[:, at] = [bool(own & other) for other in reads]
+        return clash
 
     def take(self, rows: Integers, runner: Runner) -> "SegmentSpace":
         """The same features and bounds on some of the rows. It must have no intervals."""
