@@ -107,6 +107,9 @@ TEXT = {
     + "End\n",
     "summaries below": CLEAN + "\n,heat,mode,flow\nMin,20.5,,0\nMax,23.25,,11\n",
     "reordered early": HEAD + "".join(ROWS[:2]) + SWAPPED[0] + "".join(SWAPPED[3:]),
+    "reordered, with any name for the time": (
+        HEAD + ROWS[0] + SWAPPED[0] + "".join(SWAPPED[2:])
+    ).replace("time", "Zeitpunkt"),
     "reordered late": HEAD + "".join(ROWS[:10]) + SWAPPED[0] + "".join(SWAPPED[11:]),
     "reordered and back": HEAD
     + ROWS[0]

@@ -92,8 +92,9 @@ def find_header(rows: list[list[str]], *, spaced: bool, given: int | None) -> tu
     changes = (at for at in below if recurs(rows[at], written) and rows[at] not in rows[:first])
     if (end := next(changes, len(rows))) < max(like, default=0):
         return find_header(rows[:end], spaced=spaced, given=given)
-    if chosen and any(recurs(row, written) for row in rows[: chosen - 1]):
-        earlier, start = find_header(rows[:chosen], spaced=spaced, given=given)
+    again = [at for at in range(first) if recurs(rows[at], written)]
+    if len(again) > 1 and again[1] > again[0] + 1:
+        earlier, start = find_header(rows[: again[1]], spaced=spaced, given=given)
         # A table of summaries has the same names too, but words where the log has its times.
         same = "time" in earlier.kinds if "time" in kinds else earlier.kinds[:1] == ["number"]
         if same and recurs(written, earlier.written):

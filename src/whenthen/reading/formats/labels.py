@@ -60,11 +60,12 @@ def names_row(
         shift = len(row) == len(used) - 1  # As where row names have no name.
         cells = {cell for cell, filled in zip(row, used[shift:], strict=False) if filled} - {""}
         names = sum(map(is_name, cells))
-        timed = any(kind and names_time(cell) for kind, cell in zip(kinds, row, strict=False))
+        timed = {kind for kind, cell in zip(kinds, row, strict=False) if names_time(cell)}
         between = (any(other) and len(other) <= len(row) + 1 for other in above[at:])
         attached = all(between) and 2 * names >= sum(used)
         # Units and remarks stand below the names; only in a narrow sheet is a title as full.
-        score = (len(cells) + names) / 2 + timed * max(1, len(used) / 2)
+        score = (len(cells) + names) / 2 + ("time" in timed) * max(1, len(used) / 2)
+        score += ("number" in timed) / 4
         score -= row[0].startswith("#") / 4  # Of two rows that are as good, one may be a comment.
         return attached, score, len(row) == len(used), at if len(used) < 3 else -at
 
