@@ -15,7 +15,9 @@ from whenthen.tasks import running
 
 @taking(CheckOptions)
 def check(rules: Rules, data: Data, **options: Any) -> RuleSet:
-    """The same rules in the same order, recounted on any data, with `earlier` and `episodes`.
+    """The same rules in the same order, recounted on any data, with a `verdict` of their own.
+
+    The verdict is from the rows that no search saw. What a rule had before goes under `earlier`.
 
     >>> from whenthen import datasets
     >>> check("Items has d => Items has c after 3", datasets.basket_example())[0].counts
@@ -36,7 +38,9 @@ def check(rules: Rules, data: Data, **options: Any) -> RuleSet:
         from whenthen.miners.alarm.testing import retested
 
         return retested(counted, units, given.scorecard)
-    return counted
+    from whenthen.judge.retrial import judged
+
+    return judged(counted, units, job.runner)
 
 
 @taking(ExplainOptions)

@@ -21,7 +21,7 @@ def mine(data: Data, **options: Any) -> RuleSet:
     """
     from whenthen.miners.shortlist import miner
 
-    return mined(PerUnit(miner.mine, listed=10), data, MineOptions.build(options))
+    return mined(Pooling(miner.mine, miner.sought), data, MineOptions.build(options))
 
 
 @taking(LaggedOptions)

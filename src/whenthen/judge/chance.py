@@ -1,140 +1,148 @@
-"""Whether one series of yes and no tells of another by more than chance.
+"""Whether WHEN tells of THEN by more than chance.
 
-Rows near in time are not independent, so no test here counts them as such. Series are in time
-order; where rows are left out, the rest close up.
+The test is the generalised covariance measure (Shah and Peters, Annals of Statistics, 2020): take
+from both sides what the baseline predicts, and ask whether the products of the two residuals sum
+to more than zero. Rows near in time are not independent, so the variance is a long-run one.
 """
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from whenthen.arrays import Flags, Floats, Integers
-from whenthen.counting.jit import kernel
+from whenthen.arrays import Flags, Floats, Integers, Singles
+from whenthen.judge.constants import COINCIDENCE, LONG_BATCHES, RISK
 
 NORMAL_95 = 1.96
-STRETCHES, SHIFT_MARGIN, PASSES = 24, 2.0, 2
 
 
-class Association(NamedTuple):
-    """A sum of products in standard errors, and how many rows count as one."""
+class Covariance(NamedTuple):
+    """A sum of products in standard errors, and how many neighbouring rows count as one.
+
+    `z` errs on the safe side, for a verdict. `promise` does not, and is for choosing what to try.
+    """
 
     z: float
-    repeats: float
+    promise: float
+    inflation: float
+
+    @property
+    def p_value(self) -> float:
+        """The chance of so large a sum where there is no link."""
+        return 0.5 * math.erfc(self.z / math.sqrt(2))
 
 
-def association(left: Floats, right: Floats) -> Association:
-    """The sum of products of two centred series, against its spread over all circular shifts.
+def covariance(
+    left: Singles,
+    right: Singles,
+    instants: Integers,
+    overlap: int = 1,
+    alike: Iterable[Integers] = (),
+) -> Covariance:
+    """Test two series of residuals, whose outcomes each span `overlap` rows.
 
-    Shifting keeps each series' own memory and cycles, so what two series share only by both
-    being slow, or by having the same period, widens the spread as much as it raises the sum.
+    The variance is the largest of three, each of which is right in a case where the others fail:
+    Bartlett's (1935), for series with a long memory; the sum of squares of short batches, for
+    outliers (self-normalised: Efron 1969); and that of long batch means, for effects that come in
+    spells. Batches go by time, so that units which share their weather count as one (Driscoll and
+    Kraay 1998).
+
+    That takes each coincidence for the toss of a coin. Where they are far more than the two series
+    have among rows that are near in time, or `alike` in some other grouping, they are rare events
+    and get a Poisson tail.
     """
-    rows, plain = len(left), float(left @ left) * float(right @ right)
-    if rows < 4 or plain < 1e-12:
-        return Association(0.0, 1.0)
-    size = fast_length(rows)
-    power = np.abs(np.fft.rfft(np.stack([left, right]), size)) ** 2
-    variance = 2 * float(power[0] @ power[1]) / size / rows
-    repeats = max(1.0, variance * rows / plain)
-    return Association(float(left @ right) / math.sqrt(repeats * plain / rows), repeats)
+    products, inflation = (left * right).astype(np.float64), variance_inflation(left, right)
+    total = float(products.sum())
+    bartlett = inflation * float(left @ left) * float(right @ right) / len(left)
+    if bartlett <= 0 or not total:
+        return Covariance(0.0, 0.0, 1.0)
+    width, since = max(math.ceil(2 * inflation), overlap), instants - instants.min()
+    batches = since // max(width, (since.max() + 1) // LONG_BATCHES)
+    short = np.bincount(since // width, products)
+    long = np.bincount(batches, products - total / len(left))
+    observed = max(bartlett, float(short @ short), float(long @ long))
+    z = total / math.sqrt(observed)
+    gain = 1.0
+    if z > 0 and observed > COINCIDENCE * bartlett:
+        usual = (inflation * _coincidence(left, right, each) for each in (batches, *alike))
+        gain = max(1.0, _poisson_gain(observed / (COINCIDENCE * max(bartlett, *usual))))
+    promise = abs(z) * math.sqrt(max(1.0, _poisson_gain(observed / bartlett)))
+    return Covariance(z * math.sqrt(gain), promise, inflation)
 
 
-def residuals(series: Floats, groupings: Sequence[Integers], blocks: Integers) -> Floats:
-    """The first two rows of (2 + controls, rows), less all that is no news.
+def _coincidence(left: Singles, right: Singles, groups: Integers) -> float:
+    """The sum of squared products to expect if each row met another of its group."""
+    squares = (left * left, right * right, (left * right) ** 2)
+    one, other, own = (np.bincount(groups, each) for each in squares)
+    return float(((one * other - own) / np.maximum(np.bincount(groups) - 1, 1)).sum())
 
-    That is the means of each grouping, a straight line through each run of `blocks`, and the
-    controls.
+
+def _poisson_gain(ratio: float) -> float:
+    """What each coincidence adds to z squared, if they are so many times the usual.
+
+    This is the exponent of Bennett's inequality (1962).
     """
-    series, runs = series.copy(), np.flatnonzero(np.diff(blocks, prepend=-1, append=-1))
-    for _ in range(PASSES if groupings else 1):
-        for groups in groupings:
-            sizes = np.bincount(groups)
-            _centre(series, groups, sizes, np.zeros((len(series), len(sizes))))
-        for first, last in pairwise(runs):
-            run, slope = series[:, first:last], np.arange(last - first) - (last - first - 1) / 2
-            run -= run.mean(axis=1, keepdims=True)
-            run -= np.outer(run @ slope / (slope @ slope + 1e-9), slope)
-    return np.asarray(series[:2] - fit(series[2:], series[:2]) @ series[2:])
+    return 2 * ((1 + ratio) * math.log1p(ratio) - ratio) / ratio
 
 
-@kernel
-def _centre(series: Floats, groups: Integers, sizes: Integers, means: Floats) -> None:
-    """Take each group's mean from each of (series, rows). `means` (series, groups) is zeroed."""
-    for at in range(len(series)):
-        values, mean = series[at], means[at]
-        for row in range(len(values)):
-            mean[np.uint64(groups[row])] += values[row]
-        for group in range(len(mean)):
-            mean[group] /= max(sizes[group], 1)
-        for row in range(len(values)):
-            values[row] -= mean[np.uint64(groups[row])]
+def variance_inflation(left: Singles, right: Singles) -> float:
+    """Bartlett's sum, over all lags, of the product of two centred series' autocorrelations."""
+    size = fast_length(len(left))
+    spectra = np.fft.rfft(np.stack([left, right]), size)
+    one, other = (spectra.real**2 + spectra.imag**2).astype(np.float64)
+    plain = one.sum() * other.sum()
+    return max(1.0, len(one) * float(one @ other) / plain) if plain > 0 else 1.0
 
 
-def fit(controls: Floats, series: Floats) -> Floats:
-    """Least-squares weights of centred controls (controls, rows) for each centred series."""
-    gram = controls @ controls.T
-    ridge = 1e-7 * np.trace(gram) / max(1, len(gram)) + 1e-12
-    return np.linalg.solve(gram + ridge * np.eye(len(gram)), controls @ series.T).T
+def autocorrelation(values: Floats) -> float:
+    """The correlation of each value with the next. Missing values (NaN) are passed over.
 
-
-def p_value(when: Floats, then: Floats, spent: float) -> float:
-    """The chance of so strong a link between two unrelated series of residuals.
-
-    `spent` is the share of the rows' freedom that the controls used up. The link must stand out
-    among circular shifts, and recur in separate stretches, short and long: a few lucky episodes
-    or one shared jump do not pass as many rows. Only coincidences that shifts almost never
-    produce count for more than their number.
+    >>> autocorrelation(np.array([1.0, -1, np.nan, 1, -1]))
+    -0.75
     """
-    shifted, repeats = association(when, then)
-    if shifted <= 0 or spent >= 0.75:
-        return 1.0
-    rows, products = len(when), when * then
-    short, long = (np.arange(0, rows, math.ceil(n)) for n in (2 * repeats, rows / STRETCHES))
-    sums = (np.add.reduceat(products, starts) for starts in (short, long))
-    events = float(products.sum()) ** 2 / max(float(each @ each) for each in sums)
-    # Two series that are lively in the same stretches coincide more often than shifts suggest.
-    left, right = np.add.reduceat(np.stack([when, then]) ** 2, long, axis=1)
-    lively = max(1.0, float(len(long) * (left @ right) / (left.sum() * right.sum())))
-    rarity = shifted**2 / (SHIFT_MARGIN * lively * events)
-    # The large-deviation rate of that many more hits than misses, both being Poisson counts.
-    rare = 2 * events * (math.asinh(rarity) - (math.hypot(1, rarity) - 1) / rarity)
-    return 0.5 * math.erfc(math.sqrt(max(min(shifted**2, events), rare) * (1 - spent) / 2))
+    present = values[~np.isnan(values)].astype(np.float64)
+    if len(present) < 3 or not (size := np.abs(present).max()):
+        return 0.0
+    centred = present / size - (present / size).mean()
+    return float(centred[1:] @ centred[:-1] / (centred @ centred or 1))
 
 
-def passing(p_values: Floats, weights: Floats, risk: float) -> Flags:
-    """Which tests pass, with that risk that any passes falsely (Holm's weighted steps)."""
-    passed = np.zeros(len(p_values), dtype=bool)
+def passing(p_values: Floats) -> Flags:
+    """Which tests pass, with `RISK` that any does so falsely (Holm's weighted steps, 1979).
+
+    The tests come best first, and the risk is shared in proportion to 1, 1/2, 1/3 and so on.
+    """
+    weights, passed = 1 / np.arange(1, len(p_values) + 1), np.zeros(len(p_values), dtype=bool)
     while not passed.all():
-        newly = ~passed & (p_values <= risk * weights / weights[~passed].sum())
+        newly = ~passed & (p_values <= RISK * weights / weights[~passed].sum())
         if not newly.any():
             break
         passed |= newly
     return passed
 
 
-def episode_numbers(rows: Integers, gap: float) -> Integers:
-    """For ascending rows, the episode of each: a new one starts after a longer gap."""
-    return np.cumsum(np.diff(rows, prepend=rows[:1]) > gap)
+def effective_share(hits: Floats, episodes: Integers) -> float:
+    """What a firing is worth as a trial, from 0 to 1, given the episode of each.
 
-
-def confidence_interval(hits: Floats, episodes: Integers) -> tuple[float, float]:
-    """Wilson's 95% interval for the share of hits, with as many trials as the episodes are worth.
-
-    That is the number of rows if hits fall independently, and the number of episodes if each
-    hits or misses whole, or if they are too few or too alike to tell.
+    That is 1 if hits fall independently. If each episode hits or misses whole, or if they are too
+    few or too alike to tell, an episode is one trial.
     """
     share, sizes = float(hits.mean()), np.bincount(episodes)
     trials = len(hits) ** 2 / float(sizes @ sizes)
     errors = np.bincount(episodes, hits - share)
     if trials >= 10 and min(share, 1 - share) * len(hits) >= 10:
         variance = float(errors @ errors) / len(hits) ** 2 * trials / (trials - 1)
-        trials = min(len(hits), share * (1 - share) / max(variance, 1e-300))
+        trials = share * (1 - share) / max(variance, 1e-300)
+    return min(1.0, trials / len(hits))
+
+
+def confidence_interval(share: float, trials: float) -> list[float]:
+    """Wilson's (1927) 95% interval for a share of so many independent trials."""
     pull = NORMAL_95**2 / trials
     middle = (share + pull / 2) / (1 + pull)
     half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half))
+    return [max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half))]
 
 
 def fast_length(rows: int) -> int:

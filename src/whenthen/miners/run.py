@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from whenthen.errors import WhenThenError, unknown
-from whenthen.options.jobs import MinerOptions
+from whenthen.judge import seen
+from whenthen.options.reading import ReadOptions
 from whenthen.rules.condition import Variable
 from whenthen.table.table import Table
 
@@ -28,12 +29,14 @@ def targets(table: Table, names: Sequence[str]) -> set[Variable]:
     return {variable for name in names for variable in named(table, name)}
 
 
-def settings(miner: str, table: Table, options: MinerOptions) -> dict[str, Any]:
+def settings(miner: str, table: Table, options: ReadOptions) -> dict[str, Any]:
     """What a rule file records of a run: enough to repeat it and to prepare new data alike."""
     return {
         "miner": miner,
         "source": table.source,
+        "sources": list(table.sources),
         "options": options.changed(),
         "mined": table.columns,
         "preparation": dict(table.preparation),
+        "searched": seen.record([table]),
     }

@@ -24,9 +24,12 @@ class MineOptions(MinerOptions):
     target: Names = option(
         (), several("TARGET"), "A column, or a condition such as 'RHair > 90'; by default all."
     )
+    when: Names = option(
+        (), several("COLUMN"), "Keep to rules with a WHEN condition on this; by default any."
+    )
     lag: Lags | None = option(None, LAGS, "Such as 6, 30min or 0..3h; by default fits the log.")
     within: Span | None = option(
-        None, one("DURATION"), "For a target condition, how far ahead to warn of its onset."
+        None, one("DURATION"), "For a target condition, how far ahead to warn: 1h or 3h..6h."
     )
     min_support: float = option(0.0, SHARE, "The least share of pairs where a rule holds.")
     min_confidence: float = option(0.0, SHARE, "The least confidence.")

@@ -1,116 +1,124 @@
-"""Findings as a rule set, counted exactly on all the data."""
+"""Which tested rules are worth a reader's time, in what order, and how each is linked."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
-import numpy as np
-import polars as pl
+from whenthen.judge.constants import EACH, LEAST_ODDS
+from whenthen.judge.verdicts import Finding
+from whenthen.miners.shortlist.candidates import Candidate, in_turn, repeats
+from whenthen.miners.shortlist.links import Seed
+from whenthen.miners.shortlist.search import Search
+from whenthen.miners.shortlist.selection import Residual, Selection
+from whenthen.rules.details import Link
+from whenthen.rules.rule import Counts
 
-from whenthen.arrays import Integers
-from whenthen.counting.recount import Recount
-from whenthen.miners.shortlist.grid import Grid
-from whenthen.miners.shortlist.shortlist import Entry
-from whenthen.miners.shortlist.space import Draft, Space
-from whenthen.miners.shortlist.survey import Survey
-from whenthen.rules import layout
-from whenthen.rules.rule import Rule
-from whenthen.rules.ruleset import RuleSet
-from whenthen.table.axis import TimeAxis
-from whenthen.table.table import Table
-from whenthen.table.vectors import Vectors
-from whenthen.tasks import Runner
-
-CONFIRMED = "beats chance on rows kept from the search"
-DETAILS = pl.Schema(
-    {
-        "verdict": pl.String(),
-        "reason": pl.String(),
-        "p_value": pl.Float64(),
-        "expected": pl.Float64(),
-        "interval": pl.List(pl.Float64),
-        "hidden": pl.String(),
-    }
-)
-WARNING = pl.Struct(dict.fromkeys(("events", "caught", "alarms", "false_alarms"), pl.Int64))
+REPEAT = "nearly the same as a better rule"
+SLIGHT = "too little above the expected"
+WEAK = "too weak to test"
+UNCONFIRMED = "unconfirmed"
+SAME_TIME = "more at lag 0"
+NO_ROOM = "beyond --max-rules"
 
 
-def counted(
-    entries: list[Entry], space: Space, laid_out: Survey, table: Table, runner: Runner
-) -> RuleSet:
-    """The entries as rules, with their details, their counts and their held-out counts."""
-    rules = [_rule(space, entry.draft, laid_out.sample.axis) for entry in entries]
-    recount = Recount(RuleSet.of(rules, step_seconds=table.axis.step_seconds), table, runner)
-    result, ticks = recount.counted(), table.axis.ticks
-    first, last = np.maximum(recount.windows[:, 0], recount.since), recount.windows[:, 1]
-    runs = _held_out(space.grid, laid_out.rows)
-    ends = np.where(runs < len(ticks), ticks.take(runs, mode="clip"), 2**62)
-    blocks = np.searchsorted(ticks, ends - recount.slots.lag[:, None, None] * table.axis.step)
-    blocks = blocks.clip(first[:, None, None], last[:, None, None])
-    holdout = layout.counts_column(recount.tally(recount.slots, blocks).sum(axis=1))
-    frame = result.frame.with_columns(holdout=holdout)
-    if any(rule.then[0].is_onset for rule in rules):
-        vectors = Vectors(table)
-        warnings = [_warning(vectors, *each) for each in zip(rules, first, last, strict=True)]
-        frame = frame.with_columns(warning=pl.Series(warnings, dtype=WARNING))
-    details = pl.DataFrame([_details(entry) for entry in entries], schema=DETAILS, orient="row")
-    return replace(result, frame=frame.hstack(details))
+@dataclass
+class Entry:
+    """A line of the list. `hidden` says why it is not shown; an untested one has no finding."""
+
+    candidate: Candidate
+    finding: Finding | None = None
+    confirmed: bool = False
+    hidden: str | None = None
+    via: list[str] = field(default_factory=list)
+
+    @property
+    def link(self) -> Link | None:
+        """How a confirmed rule's WHEN stands to its THEN."""
+        if not self.confirmed:
+            return None
+        return "together" if not self.candidate.rule.lag else "indirect" if self.via else "direct"
+
+    def details(self, counts: Counts) -> dict[str, Any]:
+        """What the rule carries, given its counts on all the rows that it speaks of."""
+        untested = {"verdict": "unconfirmed", "reason": "not tested"}
+        verdict = self.finding.details(self.confirmed, counts) if self.finding else untested
+        return verdict | {"link": self.link, "via": self.via or None, "hidden": self.hidden}
 
 
-def _details(entry: Entry) -> tuple[Any, ...]:
-    found = entry.finding
-    if found is None:
-        return "unconfirmed", "not tested", None, None, None, entry.hidden
-    verdict = ("confirmed", CONFIRMED) if entry.confirmed else ("unconfirmed", found.doubt)
-    return *verdict, found.p_value, found.expected, list(found.interval), entry.hidden
+def trace(search: Search, task: tuple[list[Entry], list[Seed]]) -> None:
+    """Fill in `via` for one target's confirmed rules, by selecting anew on all the rows."""
+    entries, seeds = task
+    offered = [seed.link[:2] for seed in seeds if seed.role in ("direct", "indirect")]
+    offered += [lead for entry in entries for lead in entry.candidate.leads]
+    if len({source for source, _ in offered}) < 2:
+        return
+    target = search.targets[entries[0].candidate.seed.target]
+    selection = Selection(Residual(search, target, everywhere=True), offered)
+    for entry in entries:
+        sources = [source for source, _ in entry.candidate.leads]
+        own = search.related(frozenset().union(*(search.kin[source] for source in sources)))
+        paths = [selection.via(source) for source in sources]
+        if all(paths) and not any(own[path[0]] for path in paths):
+            between = [search.sources.each[at] for path in paths for at in path if not own[at]]
+            entry.via = [*dict.fromkeys(item or name for s in between for name, item in s.families)]
 
 
-def _held_out(grid: Grid, rows: Integers) -> Integers:
-    """The runs (n, 2) of the whole table's rows whose outcomes the search did not see."""
-    seen = np.zeros(rows[-1] + 3, dtype=bool)
-    slots = np.searchsorted(np.maximum.accumulate(grid.row), np.arange(len(rows)))
-    seen[[0, -1]] = seen[1 + rows[grid.searched.take(slots, mode="clip")]] = True
-    return np.flatnonzero(seen[1:] != seen[:-1]).reshape(-1, 2)
+def arranged(search: Search, entries: list[Entry]) -> list[Entry]:
+    """The entries in the list's order, each hidden one with its reason and after all the rest."""
+    kinds = ("direct", "together", "indirect", None)
 
+    def rank(entry: Entry) -> tuple[int, bool, float]:
+        explained = entry.finding.explained if entry.finding and entry.confirmed else 0.0
+        return kinds.index(entry.link), not _striking(entry), -explained
 
-def _rule(space: Space, draft: Draft, axis: TimeAxis) -> Rule:
-    """A draft as a rule. A window that lasts to the log's end makes it a recent rule."""
-    target, (first, last) = space.targets[draft.target], draft.window
-    rows = space.grid.row[first:last]
-    start, end = (axis.moment(int(row)) for row in rows[rows >= 0][[0, -1]])
-    ended = last < len(space.grid)
-    return Rule(
-        tuple(space.features[feature].condition(low, high) for feature, low, high in draft.when),
-        (target.feature.condition(*draft.then), *target.also),
-        draft.lag,
-        period=(start, end) if ended else None,
-        since=start if first > 0 and not ended else None,
+    ordered: list[Entry] = []
+    for entry in sorted(entries, key=rank):
+        if entry.confirmed and not _adds_enough(entry):
+            entry.hidden = entry.hidden or SLIGHT
+        elif any(_repeats(search, entry, better) for better in ordered if not better.hidden):
+            entry.hidden = entry.hidden or REPEAT
+        ordered.append(entry)
+    shown = [
+        entry
+        for _, same in groupby((e for e in ordered if not e.hidden), lambda entry: entry.link)
+        for entry in in_turn([*same], lambda e: search.targets[e.candidate.seed.target].kin, EACH)
+    ]
+    _hide([entry for entry in shown if not entry.candidate.rule.lag][EACH:], SAME_TIME)
+    misses = [entry for entry in shown if not entry.confirmed and not entry.hidden]
+    alone = not any(entry.confirmed or _striking(entry) for entry in shown)
+    _hide(
+        [entry for entry in misses if not (alone or _striking(entry))] + misses[EACH:], UNCONFIRMED
     )
+    for entry in [entry for entry in shown if not entry.hidden][search.options.max_rules :]:
+        entry.hidden = NO_ROOM if entry.confirmed else UNCONFIRMED
+    return [entry for entry in shown if not entry.hidden] + [e for e in ordered if e.hidden]
 
 
-def _warning(vectors: Vectors, rule: Rule, first: int, last: int) -> dict[str, Any] | None:
-    """How an early warning serves: the onsets that it foretold, and its alarms that were empty.
+def _repeats(search: Search, entry: Entry, better: Entry) -> bool:
+    """A rule at lag 0 also repeats any stronger one between the same two columns."""
+    if entry.candidate.rule.lag or not (entry.finding and better.finding):
+        return repeats(search, entry.candidate, better.candidate)
+    seeds = [each.candidate.seed for each in (entry, better)]
+    ends = [{search.targets[seed.target].kin, search.kin[seed.link.source]} for seed in seeds]
+    weaker = not entry.confirmed or entry.finding.explained <= better.finding.explained
+    return (ends[0] == ends[1] and weaker) or repeats(search, entry.candidate, better.candidate)
 
-    An alarm is an unbroken run of WHEN while the event does not yet hold.
-    """
-    onset, axis = rule.then[0], vectors.table.axis
-    if not onset.is_onset:
-        return None
-    partners = axis.partners(rule.lag)
-    outcome = np.where(partners >= 0, vectors.holds(onset)[partners], np.nan)
-    fires = np.all([vectors.holds(condition) == 1 for condition in rule.when], axis=0) & ~np.isnan(
-        outcome
-    )
-    fires[:first] = fires[last:] = False
-    alarm = np.cumsum(fires & ~np.append(False, fires[:-1]))[fires]
-    holds = vectors.holds(onset.before_onset)
-    known = np.flatnonzero(~np.isnan(holds))
-    events = known[1:][np.diff(holds[known]) > 0]
-    events = events[(events > first) & (events <= last)]
-    before = np.searchsorted(axis.ticks, axis.ticks[events] - rule.lag * axis.step - axis.step // 2)
-    so_far = np.append(0, np.cumsum(fires))
-    return {
-        "events": len(events),
-        "caught": int((so_far[events] > so_far[before]).sum()),
-        "alarms": len(np.unique(alarm)),
-        "false_alarms": len(np.setdiff1d(alarm, alarm[outcome[fires] == 1])),
-    }
+
+def _hide(entries: list[Entry], why: str) -> None:
+    for entry in entries:
+        entry.hidden = why if entry.confirmed else UNCONFIRMED
+
+
+def _adds_enough(entry: Entry) -> bool:
+    assert entry.finding is not None
+    counts, expected = entry.finding.counts, entry.finding.expected or 0.0
+    return counts.both * (1 - expected) >= LEAST_ODDS * expected * (counts.when - counts.both + 0.5)
+
+
+def _striking(entry: Entry) -> bool:
+    """Whether a plain count would have passed an unconfirmed rule, so that a reader may ask."""
+    if entry.confirmed or not entry.finding or entry.candidate.rule.scope:
+        return False
+    _, rows, when, then, both = entry.finding.holdout
+    spread = when * then * (rows - when) * (rows - then)
+    return spread > 0 and (both * rows - when * then) / spread**0.5 >= 0.4

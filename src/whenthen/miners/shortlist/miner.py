@@ -1,104 +1,147 @@
-"""The short list: screen, grow, test on held-out rows, and keep the distinct few."""
+"""The short list: find links, grow rules, test them on held-out rows, and keep the best few."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, groupby
-from typing import TypeVar
 
 import numpy as np
-import polars as pl
-from threadpoolctl import threadpool_limits
 
-from whenthen.judge.chance import passing
+from whenthen.errors import WhenThenError
+from whenthen.judge import chance, seen, stretches
+from whenthen.judge.baseline import Baselines
+from whenthen.judge.constants import EACH, LEAST_ROWS, RISK
+from whenthen.judge.threads import local, one_blas_thread
+from whenthen.judge.timeline import Timeline
+from whenthen.judge.verdicts import Finding, examine
 from whenthen.miners import run
-from whenthen.miners.shortlist import listing, screen, shortlist, targets
-from whenthen.miners.shortlist.grow import grow
-from whenthen.miners.shortlist.space import Draft, Space
-from whenthen.miners.shortlist.survey import survey
-from whenthen.miners.shortlist.verdicts import FEWEST_TESTS, MOST_TESTS, RISK, judge
+from whenthen.miners.shortlist import candidates, links, listing, results, targets
+from whenthen.miners.shortlist.candidates import Candidate
+from whenthen.miners.shortlist.listing import Entry
+from whenthen.miners.shortlist.search import Search
+from whenthen.miners.shortlist.sources import Sources
 from whenthen.options.mine import MineOptions
-from whenthen.rules.measures import threshold
+from whenthen.rules.condition import Condition
+from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
+from whenthen.rules.text import parse_conditions
 from whenthen.table.table import Table
 from whenthen.tasks import Runner
-
-Result = TypeVar("Result")
-THREADED_CELLS = 120_000
+from whenthen.wording import some_of
 
 
-def mine(table: Table, options: MineOptions, runner: Runner, risk: float = RISK) -> RuleSet:
-    """The short list, with that risk that any of its rules is confirmed falsely."""
-    lags = targets.lags(table.axis, options)
-    settings = run.settings("mine", table, options) | {"risk": risk, "lags": lags[[0, -1]].tolist()}
-    # One thread a task keeps sums in one order, so results do not depend on the thread count.
-    with threadpool_limits(1):
-        space, _, _, notes = laid_out = survey(table, options, lags, runner)
-        entries = _search(space, options, runner, risk) if space else []
-    if not options.all:
-        if why := Counter(entry.hidden for entry in entries if entry.hidden):
-            reasons = ", ".join(f"{count} {reason}" for reason, count in why.items())
-            notes.append(f"Hidden: {reasons}. --all lists them.")
-        entries = [entry for entry in entries if not entry.hidden]
+def mine(units: Sequence[Table], options: MineOptions, runner: Runner) -> RuleSet:
+    """The short list of one log, or of a fleet's logs pooled."""
+    table, notes = units[0], list[str]()
+    settings = run.settings("mine", table, options) | {"risk": RISK}
     found = replace(RuleSet.of([]), step_seconds=table.axis.step_seconds)
-    if space and entries:
-        found = listing.counted(entries, space, laid_out, table, runner)
-        frame = found.frame.filter(_meets(found.frame, options))
-        found = replace(found, frame=frame if options.all else frame.drop("hidden")).compact()
-    if space and not len(found):
-        notes.append(_why_none(options))
-    return replace(found, settings=settings, notes=tuple(notes))
+    with one_blas_thread():
+        search = _laid_out(units, options, settings, notes)
+        if search:
+            entries = _entries(search, local(runner, search.viewed.size))
+            found = results.ruleset(search, entries, units, runner)
+            settings["searched"] = seen.record(units, search.timeline, search.searched)
+    return replace(found, settings={**settings, **found.settings}, notes=(*notes, *found.notes))
 
 
-def _search(
-    space: Space, options: MineOptions, runner: Runner, risk: float
-) -> list[shortlist.Entry]:
-    runner = runner.only_if(space.codes.size >= THREADED_CELLS)
-    seeds = runner.map(screen.screen, space, range(len(space.targets)), "Screening targets")
-    drafts = _by_target(grow, space, screen.strongest([*chain(*seeds)]), runner, "Growing rules")
-    queue, repeats = shortlist.queue(space, drafts)
-    tested = queue[: int(np.clip(3 * options.max_rules, FEWEST_TESTS, MOST_TESTS))]
-    findings = _by_target(judge, space, tested, runner, "Testing rules")
-    findings.sort(key=lambda finding: tested.index(finding.draft))
-    # The search's own ranking says where the risk is best spent.
-    weights = 1 / np.arange(1, len(findings) + 1)
-    confirmed = passing(np.array([finding.p_value for finding in findings]), weights, risk)
-    return [
-        *shortlist.entries(space, findings, confirmed.tolist(), options.max_rules),
-        *(shortlist.Entry(draft, shortlist.WEAK) for draft in queue[len(tested) :]),
-        *(shortlist.Entry(draft, shortlist.REPEAT) for draft in repeats),
-    ]
+def sought(options: MineOptions) -> list[Condition]:
+    """The target conditions, whose rows a sample of the log must keep."""
+    found: list[Condition] = []
+    for text in filter(targets.is_condition, options.target):
+        with suppress(WhenThenError):  # It may yet prove to be a column's name.
+            found += parse_conditions(text)
+    return found
 
 
-def _by_target(
-    job: Callable[[Space, list[Draft]], list[Result]],
-    space: Space,
-    drafts: list[Draft],
-    runner: Runner,
-    label: str,
-) -> list[Result]:
-    """Run a job on small groups of one target's drafts, which share its baseline."""
-    ordered = sorted(drafts, key=lambda draft: (draft.target, draft.lag))
-    groups = [[*group] for _, group in groupby(ordered, lambda draft: draft.target)]
-    size = max(4, len(drafts) // 8)
-    tasks = [group[at : at + size] for group in groups for at in range(0, len(group), size)]
-    return [*chain(*runner.map(job, space, tasks, label))]
+def _laid_out(
+    units: Sequence[Table], options: MineOptions, settings: dict[str, object], notes: list[str]
+) -> Search | None:
+    """The search; or None, with a note, if there is nothing to search."""
+    table, axes = units[0], [unit.axis for unit in units]
+    lags, wanted = targets.lags(axes, options), targets.wanted(table, options)
+    levers = {variable.column for name in options.when for variable in run.named(table, name)}
+    ahead = targets.ahead(max(axes, key=len), options, lags)
+    settings["lags"] = lags[[0, -1]].tolist()
 
+    def nothing(why: str) -> Search | None:
+        if options.target:
+            raise WhenThenError(f"The target {some_of(options.target)} cannot be tested. {why}")
+        notes.append(why)
+        return None
 
-def _meets(frame: pl.DataFrame, options: MineOptions) -> pl.Expr:
-    """Whether the thresholds, met on the searched rows, are met on all the rule's rows."""
-    counts = pl.coalesce("recent", "counts") if "recent" in frame else pl.col("counts")
-    tests = []
-    for share, total in [(options.min_support, "pairs"), (options.min_confidence, "when")]:
-        top, bottom = threshold(share, 2**31).as_integer_ratio()
-        tests.append(counts.struct["both"] * bottom >= counts.struct[total] * top)
-    return pl.all_horizontal(tests)
-
-
-def _why_none(options: MineOptions) -> str:
-    if options.min_support or options.min_confidence:
-        return (
-            f"No rule reached --min-support {options.min_support:g} and --min-confidence "
-            f"{options.min_confidence:g}. Leave them out to see the best candidates."
+    if (rows := sum(map(len, units))) < LEAST_ROWS:
+        return nothing(f"Telling a rule from chance takes {LEAST_ROWS} rows or more.")
+    longest = max(int(lags[-1]), ahead[1] if wanted.conditions else 0)
+    sample = stretches.sample(units, longest, [*chain(*wanted.conditions)])
+    if sample is not units:
+        notes.append(
+            f"Searched and tested on {sum(map(len, sample)):,} of {rows:,} rows: stretches from "
+            "all over the log, and around its rare values."
         )
-    return "No condition made any target likelier than its own past and cycles predict."
+    baselines = Baselines(Timeline.of(sample, longest))
+    sources = Sources.of(baselines)
+    chosen = targets.of_sources(
+        baselines, sources, wanted.variables, lags, named=bool(options.target)
+    )
+    if options.target:
+        targets.require_tested(baselines, sources, wanted.variables, chosen)
+    for conditions in wanted.conditions:
+        chosen += targets.of_conditions(baselines, sources, conditions, lags, ahead)
+    free = [not levers or bool(levers & {*s.variable.columns}) for s in sources.each]
+    kin = {sources.kin(s.families) for s, kept in zip(sources.each, free, strict=True) if kept}
+    if not any(not each & target.kin for target in chosen for each in kin):
+        if levers:
+            raise WhenThenError("--when names only the target itself, or columns that never vary.")
+        return nothing("A rule needs two columns that vary and are not copies. There are none.")
+    search = Search.of(baselines, sources, chosen, options, np.array(free))
+    if not links.screens_parts(search):
+        notes.append("With so many columns, a faint rule of only one period may be missed.")
+    return search
+
+
+def _entries(search: Search, runner: Runner) -> list[Entry]:
+    numbers = range(len(search.targets))
+    size = int(np.clip(len(numbers) // 4, 2, 32))
+    batches = [numbers[at : at + size] for at in numbers[::size]]
+    seeds = [*chain(*runner.map(links.seeds, search, batches, "Screening targets"))]
+    own = {number: [*same] for number, same in groupby(seeds, lambda seed: seed.target)}
+    tasks = [
+        (seed, frozenset(s.link.source for s in own.get(seed.target, []) if s.role == "indirect"))
+        for seed in candidates.worth_growing(search, seeds + links.lookalikes(search))
+    ]
+    grown = filter(None, runner.map(candidates.grow, search, tasks, "Growing rules"))
+    entries = _queued(search, [*grown])
+    tested = [entry for entry in entries if not entry.hidden]
+    rules = [entry.candidate.rule for entry in tested]
+    findings = [*runner.map(_examine, search, rules, "Testing rules")]
+    p_values = np.array([1.0 if f.p_value is None else f.p_value for f in findings])
+    for entry, finding, passed in zip(tested, findings, chance.passing(p_values), strict=True):
+        entry.finding, entry.confirmed = finding, bool(passed)
+    leading: dict[int, list[Entry]] = {}
+    for entry in (entry for entry in tested if entry.confirmed and entry.candidate.rule.lag):
+        leading.setdefault(entry.candidate.seed.target, []).append(entry)
+    list(runner.map(listing.trace, search, [(each, own[at]) for at, each in leading.items()]))
+    return listing.arranged(search, entries)
+
+
+def _examine(search: Search, rule: Rule) -> Finding:
+    return examine(search.baselines, rule, ~search.searched)
+
+
+def _queued(search: Search, grown: list[Candidate]) -> list[Entry]:
+    """The strongest first. Repeats are not tested, nor more than a few that luck would give."""
+    entries: list[Entry] = []
+    weak = 0
+    for candidate in sorted(
+        grown, key=lambda each: (each.seed.role == "lookalike", -each.strength)
+    ):
+        entry = Entry(candidate)
+        if any(candidate.rule == better.candidate.rule for better in entries):
+            continue
+        if any(candidates.repeats(search, candidate, e.candidate) for e in entries if not e.hidden):
+            entry.hidden = listing.REPEAT
+        elif candidate.seed.role == "hunch" and candidate.strength < 2 * search.luck:
+            weak += 1
+            entry.hidden = listing.WEAK if weak > EACH else None
+        entries.append(entry)
+    return entries

@@ -1,0 +1,164 @@
+"""Which seeds are grown, and their drafts as rules in the order in which they are tested."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from whenthen.judge.constants import EACH, HUNCHES
+from whenthen.miners.shortlist import forms, timing
+from whenthen.miners.shortlist.drafts import Draft
+from whenthen.miners.shortlist.links import Seed, near
+from whenthen.miners.shortlist.scales import CLOCK, duration, onset
+from whenthen.miners.shortlist.search import Search
+from whenthen.miners.shortlist.shaping import shape
+from whenthen.miners.shortlist.sources import Family
+from whenthen.rules.rule import Rule
+from whenthen.rules.timings import AsOf
+
+Item = TypeVar("Item")
+
+
+class Candidate(NamedTuple):
+    """A rule to be tested, and what the search knew of it."""
+
+    rule: Rule
+    seed: Seed
+    leads: tuple[tuple[int, int], ...]  # Each source of WHEN, with its lag.
+    reach: int  # The longest window of WHEN.
+    strength: float  # Its score, with rows that count as one taken as one.
+
+
+def in_turn(items: Sequence[Item], key: Callable[[Item], Hashable], each: int) -> list[Item]:
+    """The same order, but those beyond so many of a kind wait for the others."""
+    counts: Counter[Hashable] = Counter()
+    rounds = []
+    for item in items:
+        rounds.append(counts[key(item)] // each)
+        counts[key(item)] += 1
+    return [items[at] for at in sorted(range(len(items)), key=rounds.__getitem__)]
+
+
+def worth_growing(search: Search, seeds: list[Seed]) -> list[Seed]:
+    """The best seeds of each role, as many as the list could use, and each pair of columns once."""
+    room = max(search.options.max_rules, 10)
+    roles: dict[str, list[Seed]] = {}
+    met: dict[tuple[frozenset[Family], frozenset[Family]], list[Seed]] = {}
+    order = ("direct", "together", "indirect", "hunch", "lookalike")
+
+    def rank(seed: Seed) -> tuple[int, float]:
+        return order.index(seed.role), -(
+            seed.link.z if seed.role == "hunch" else seed.link.explained
+        )
+
+    for seed in sorted(seeds, key=rank):
+        pair = search.targets[seed.target].kin, search.kin[seed.link.source]
+        rivals = met.get(pair, []) + (met.get(pair[::-1], []) if not seed.link.lag else [])
+        if search.levers[seed.link.source] and not any(_same(search, seed, r) for r in rivals):
+            met.setdefault(pair, []).append(seed)
+            roles.setdefault(seed.role, []).append(seed)
+    direct = len(roles.get("direct", []))
+    spare = max(0, 3 * room // 2 - direct)
+    sizes = (3 * room // 2, EACH + 1, spare, min(HUNCHES, spare), min(EACH, spare))
+    return [
+        seed
+        for role, size in zip(order, sizes, strict=True)
+        for seed in in_turn(roles.get(role, []), lambda s: search.targets[s.target].kin, EACH)[
+            :size
+        ]
+    ]
+
+
+def _same(search: Search, seed: Seed, better: Seed) -> bool:
+    """Whether a seed between the same two columns, or their near-copies, adds nothing."""
+    if not seed.link.lag:
+        return not better.link.lag or (seed.role == "lookalike" and better.role != "hunch")
+    if not better.link.lag:
+        return False
+    targets = [search.targets[each.target] for each in (seed, better)]
+    if seed.target != better.target and any(target.then for target in targets):
+        return False
+    ends = [(t.source, each.link.source) for t, each in zip(targets, (seed, better), strict=True)]
+    if ends[0] == ends[1]:
+        return False
+    # Other values of the same two columns say something new only if both values are others.
+    states = [
+        one != other
+        and one is not None
+        and other is not None
+        and search.sources.each[one].variable == search.sources.each[other].variable
+        for one, other in zip(*ends, strict=True)
+    ]
+    return not all(states) and (ends[0][0] != ends[1][0] or not any(states))
+
+
+def grow(search: Search, task: tuple[Seed, frozenset[int]]) -> Candidate | None:
+    """A seed's rule, with no further condition on the given sources."""
+    if (draft := shape(search, *task)) is None:
+        return None
+    seed, strength = task[0], draft.score / draft.inflation()
+    if not (draft := forms.finished(draft, sharp=strength > EACH * search.luck)).score:
+        return None
+    draft = timing.with_range(draft) or draft
+    strength = max(strength, seed.link.z**2 / 2)
+    parts = [part for part in draft.when if part.scale.source != CLOCK]
+    leads = [(part.scale.source, part.lag) for part in parts]
+    if seed.link.kind != "minus":  # There, the other column only stands for what all share.
+        leads += [(part.scale.span, part.lag) for part in parts if part.scale.kind == "minus"]
+    reach = max(part.scale.steps for part in parts)
+    reach = max(reach, draft.lag - (draft.earliest or draft.lag))
+    return Candidate(_rule(draft), seed, tuple(leads), reach, strength)
+
+
+def repeats(search: Search, one: Candidate, better: Candidate) -> bool:
+    """Whether a rule has the target of a better one, and its sources at much the same lags."""
+    targets = [search.targets[each.seed.target] for each in (one, better)]
+    if bool(one.rule.lag) != bool(better.rule.lag):
+        return False
+    if targets[0].kin != targets[1].kin or targets[0].then != targets[1].then:
+        return False
+    slack = max(one.reach, better.reach)
+
+    def covered(leads: Sequence[tuple[int, int]], by: Sequence[tuple[int, int]]) -> bool:
+        return all(
+            any(
+                _alike(search, source, other) and (near(lag, then) or abs(lag - then) <= slack + 1)
+                for other, then in by
+            )
+            for source, lag in leads
+        )
+
+    return covered(one.leads, better.leads) or covered(better.leads, one.leads)
+
+
+def _alike(search: Search, source: int, other: int) -> bool:
+    """Whether two sources read the same column, and are not two of its values."""
+    variables = {search.sources.each[each].variable for each in (source, other)}
+    return source == other or (len(variables) > 1 and bool(search.kin[source] & search.kin[other]))
+
+
+def _rule(draft: Draft) -> Rule:
+    """A draft as a rule. A period that lasts to the log's end makes it a recent rule."""
+    stage, lag, earliest = draft.stage, draft.lag, draft.earliest
+    timeline, when = stage.search.timeline, []
+    for part in sorted(
+        draft.when, key=lambda part: (part.lag, part.scale.source == CLOCK, part.scale.source)
+    ):
+        condition = part.condition
+        if part.lag > lag:
+            back = AsOf(duration(part.lag - lag, timeline.axis), of=condition.timing)
+            condition = replace(condition, timing=back)
+        when.append(condition)
+    then = stage.target.then or (draft.then.condition,)
+    earliest = stage.target.earliest or earliest
+    if not stage.target.then and then[0].is_onset:
+        nearer = earliest or lag - draft.then.scale.span + 1
+        begun, earliest = onset(then[0].before_onset, nearer, lag, timeline.axis)
+        then = (begun,)
+    period, since, step = None, None, timeline.axis.step_seconds
+    if stage.window and stage.window[1] > timeline.instant.max():
+        since = timeline.moment(stage.window[0])
+    elif stage.window:
+        period = timeline.moment(stage.window[0]), timeline.moment(stage.window[1] - 1)
+    return Rule(tuple(when), then, lag, period, since=since, step_seconds=step, earliest=earliest)

@@ -1,0 +1,118 @@
+"""When a rule holds: its period in the log, and its range of delays."""
+
+import numpy as np
+
+from whenthen.arrays import Floats, Integers
+from whenthen.judge.constants import EARNS, LEAST_EPISODES, PLAINER
+from whenthen.miners.shortlist.drafts import Draft, Stage
+from whenthen.miners.shortlist.links import Window
+from whenthen.rules.timings import WithinLast
+
+
+def with_period(draft: Draft) -> Draft:
+    """The draft in the period where it holds, if that earns its place, or else throughout."""
+    stage, search = draft.stage, draft.stage.search
+    if not draft.score:
+        return draft
+
+    def during(window: Window | None) -> Draft:
+        if window == stage.window:
+            return draft
+        there = Stage(search, stage.target, stage.then, stage.horizon, window)
+        return draft._replace(stage=there).with_best_then()
+
+    whole = during(None)
+    whole = whole if whole.score else draft._replace(stage=whole.stage, score=0.0)
+    inflation = draft.inflation()
+    window = _likeliest_period(draft, whole.stage, inflation)
+    if window is None:
+        return whole if whole.score else draft
+    part = during(window)
+    needed = EARNS * whole.score + search.luck * inflation / (2 if stage.window else 1)
+    return part.tuned() if part.score >= needed else whole
+
+
+def _likeliest_period(draft: Draft, stage: Stage, inflation: float) -> Window | None:
+    """The run of firings in which the rule is likeliest against the baseline alone.
+
+    This is the epidemic change point, by cumulative sums (Page 1954; Levin and Kline 1985).
+    """
+    fires, hits = stage.holds(draft.when), stage.holds([draft.then])
+    instants = stage.search.timeline.instant[stage.slots[fires] - draft.lag]
+    order = np.argsort(instants, kind="stable")
+    if len(order) < 4 * LEAST_EPISODES:
+        return None
+    chances = stage.chances(hits)[fires][order].astype(np.float64).clip(1e-3, 1 - 1e-3)
+    instants, hits = instants[order], hits[fires][order]
+    first, last = np.searchsorted(instants, draft.stage.window or (0, instants[-1] + 1))
+    for _ in range(3):
+        if last <= first:
+            return None
+        odds = _odds(hits[first:last].mean(), last - first) / _odds(
+            chances[first:last].mean(), np.inf
+        )
+        # The baseline has seen the rule's own rows, so halfway up is measured from the rest.
+        sums = np.append(0, np.cumsum(hits * np.log(odds) - np.log1p(chances * (odds - 1))))
+        sums -= np.arange(len(sums)) * (sums[last] - sums[first]) / (last - first) / 4
+        last = int((sums - np.minimum.accumulate(sums)).argmax())
+        first = int(sums[: last + 1].argmin())
+    # An end that gains no more than chance gives is left open.
+    slack = max(LEAST_EPISODES * inflation, (sums[last] - sums[first]) / 30)
+    start = 0 if sums[first] > -slack else (instants[first - 1] + instants[first] + 1) // 2
+    end = int(stage.search.timeline.instant.max()) + 1
+    if sums[last] - sums[-1] > slack:
+        return int(start), int(instants[last - 1] + instants[last]) // 2 + 1
+    return (int(start), end) if start else None
+
+
+def _odds(share: float, rows: float) -> float:
+    share = share + (0.5 - share) / (rows + 1)
+    return share / (1 - share)
+
+
+def with_range(draft: Draft) -> Draft | None:
+    """ "x within the last 2h, then y" as "x, then y after 1h..3h", if y seldom comes at one lag.
+
+    The range is the run of lags where THEN most exceeds its usual rate (Kulldorff's scan, 1997).
+    """
+    stage, search, part = draft.stage, draft.stage.search, draft.when[0]
+    fires, hits = stage.holds(draft.when), stage.holds([draft.then])
+    if not (
+        draft.score and isinstance(part.condition.timing, WithinLast) and hits[fires].mean() < 0.5
+    ):
+        return None
+    if (
+        draft.then.scale.kind == "change"
+        or len(draft.when) > 1
+        or hits.mean() * part.scale.span > 1
+    ):
+        return None
+    plain = part._replace(scale=search.scales.get(part.scale.source))
+    lags = np.arange(stage.lags[0], stage.lags[-1] + 1)
+    lags = lags[(lags >= part.lag - part.scale.span) & (lags <= part.lag + 3 * part.scale.span)]
+    held = (plain.scale.codes > plain.low) & (plain.scale.codes <= plain.high)
+    if held.sum() > max(1, part.scale.span / 4) * np.sum(held[1:] > held[:-1]) + 1:  # Not brief.
+        return None
+    marks = np.zeros(len(held) + lags[-1], dtype=np.int8)
+    marks[stage.slots] = 1 + hits
+    events = np.flatnonzero(held)
+    counts = np.array([np.bincount(marks[events + lag], minlength=3) for lag in lags])
+    usual = float(hits.mean())
+    seen, expected = (_run_sums(each) for each in (counts[:, 2], counts[:, 1:].sum(axis=1) * usual))
+    with np.errstate(all="ignore"):
+        nats = np.where(
+            (seen > expected) & (expected > 0), seen * np.log(seen / expected) - seen + expected, 0
+        )
+    # The search saw only some of the delays, so round ends are preferred.
+    appeal = np.where(np.isin(lags, search.scales.spans), 1, PLAINER**-0.25)
+    nearer, farther = np.unravel_index((nats * np.outer(appeal, appeal)).argmax(), nats.shape)
+    if nearer >= farther:
+        return None
+    earliest = int(lags[nearer]) - max(0, draft.then.scale.span - 1)
+    return draft._replace(when=(plain._replace(lag=int(lags[farther])),), earliest=earliest)
+
+
+def _run_sums(values: Floats | Integers) -> Floats:
+    """(first, last): the sum over each run of places; not above 0 where there is no such run."""
+    sums = np.append(0, np.cumsum(values))
+    return np.asarray(sums[None, 1:] - sums[:-1, None])
