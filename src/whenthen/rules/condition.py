@@ -8,15 +8,13 @@ import msgspec
 
 from whenthen.errors import WhenThenError
 from whenthen.rules import signals, timings
-from whenthen.rules.cursor import Cursor
+from whenthen.rules.cursor import Cursor, quote
 from whenthen.rules.cursor import printable as printable
-from whenthen.rules.cursor import quote as quote
 from whenthen.rules.signals import ClockSignal, Signal
 from whenthen.rules.timings import Starts, StartsWithin, Timing
 
 CLOCK_COLUMN = "time"
 ANYTHING = "*"  # As an item: any item at all.
-HOUR, WEEKDAY = signals.HourOfDay(), signals.DayOfWeek()
 Value = str | bool | int | float
 _LARGEST = sys.float_info.max
 
