@@ -33,8 +33,12 @@ class Candidate(NamedTuple):
 
     def values(self, vectors: Vectors) -> Floats:
         """The numbers to bound, or 1 where it holds and 0 where it fails; NaN where unknown."""
-        table, timing = vectors.table, self.condition.timing
-        if self.condition.is_range:
+        table, signal, timing = vectors.table, self.condition.signal, self.condition.timing
+        if isinstance(signal, Window) and signal.of is None:
+            # The signal would go on to round the last digits, at a cost that no cut repays.
+            cells = table.frame[self.condition.column].to_numpy()
+            values = table.past.window(cells, signal.figure, signal.span)
+        elif self.condition.is_range:
             values = table.series(self.condition.variable).to_numpy()
         else:
             values = vectors.holds(self.condition.untimed)

@@ -81,7 +81,7 @@ def _grow(
     Both lists of rows are reordered. `stack` (DEPTH + 2, 5), all zero, and `sums` are scratch.
     """
     stack[0, HIGH], stack[0, LAST_OUT] = len(bag), len(out)
-    waiting, splits = 1, 0
+    waiting, turn = 1, 0
     while waiting:
         node = stack[waiting - 1]
         rows, others = bag[node[LOW] : node[HIGH]], out[node[FIRST_OUT] : node[LAST_OUT]]
@@ -91,7 +91,8 @@ def _grow(
             weight += training.weights[row]
         feature, code = -1, 0
         if node[LEVEL] < DEPTH and 0 < hits < weight and len(rows) >= 2 * training.leaf_rows:
-            feature, code = _best_split(training, rows, offers[splits], hits, weight, sums)
+            feature, code = _best_split(training, rows, offers[turn], hits, weight, sums)
+            turn += 1
         if feature < 0:
             for row in others:
                 estimates[row] = hits / weight
@@ -103,7 +104,7 @@ def _grow(
         node[LOW] += _partition(rows, training.codes[feature], code)
         node[FIRST_OUT] += _partition(others, training.codes[feature], code)
         lower[HIGH], lower[LAST_OUT] = node[LOW], node[FIRST_OUT]
-        waiting, splits = waiting + 1, splits + 1
+        waiting += 1
 
 
 @part

@@ -11,7 +11,7 @@ from whenthen.errors import WhenThenError
 from whenthen.judge.events import Horizon
 from whenthen.options.alarm import WarnOptions
 from whenthen.rules.condition import ANYTHING, Condition
-from whenthen.rules.durations import Duration, format_steps
+from whenthen.rules.durations import DURATION, Duration, format_steps
 from whenthen.rules.rule import Rule
 from whenthen.rules.text import parse_conditions
 from whenthen.rules.timings import Starts
@@ -103,15 +103,15 @@ def budget(text: str | None, axis: TimeAxis) -> float | None:
     """A rate such as `1/week`, `2/30d` or `1/500 rows`, in false alarms for each row."""
     if text is None:
         return None
-    match = re.fullmatch(r"\s*([0-9]*\.?[0-9]+)\s*(?:/|per |a )\s*(\S.*)", text)
-    if not match:
+    match = re.fullmatch(r"\s*([0-9]*\.?[0-9]+)\s*(?:/|per |a )\s*([0-9.]*)\s*(.*?)\s*", text)
+    span = f"{match[2] or 1}{match[3].lower()}" if match and any(match.group(2, 3)) else ""
+    if not match or not re.fullmatch(DURATION, span) or not Duration.parse(span).amount:
         raise WhenThenError(
             f"--false-alarms must be a rate, such as 1/week, 2/day or 1/500 rows; got {text!r}."
         )
-    steps = axis.steps(match[2] if match[2][0].isdigit() else f"1 {match[2]}")
-    if not steps:
-        raise WhenThenError(f"In --false-alarms, {match[2]} is less than the log's step.")
-    return float(match[1]) / steps
+    length = Duration.parse(span)
+    steps = axis.steps(span) if axis.kind == "trading" else length.exact_steps(axis.step_seconds)
+    return float(match[1]) / (float(steps) or 1)
 
 
 def _horizon(ahead: str, quiet: object, axis: TimeAxis) -> Horizon:
