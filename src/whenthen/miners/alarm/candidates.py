@@ -112,10 +112,10 @@ class Catalogue:
         for steps in {max(2, far), max(2, self.long)}:
             signals += [Window("least", span(steps)), Window("greatest", span(steps))]
         yield from (Condition(name, signal=signal) for signal in signals)
-        if name == self.goal.condition.column and far < self.day <= self.longest:
-            # What the column did at this time yesterday, and over the horizon that followed.
-            then = AsOf(span(self.day - far))
-            yield Condition(name, timing=AsOf(span(self.day)))
+        for cycle in self._cycles(name):
+            # What the column was at this time a cycle ago, and did over the horizon that followed.
+            then = AsOf(span(cycle - far))
+            yield Condition(name, timing=AsOf(span(cycle)))
             yield Condition(name, timing=then)
             yield Condition(name, signal=Change(span(far)), timing=then)
         if peak := self._peak(self.table.frame[name].to_numpy()):
@@ -128,6 +128,7 @@ class Catalogue:
         """That a state held at no time in a window is that its opposite held throughout."""
         yield Candidate(state, opposite)
         windows = [(steps, 0) for steps in self.spans]
+        windows += map(self._window_on, self._cycles(state.column))
         if (peak := self._peak(self.vectors.holds(state))) > 0:
             windows.append(self._window_on(peak))
         for steps, delay in windows:
@@ -135,6 +136,11 @@ class Catalogue:
             yield Candidate(
                 replace(state, timing=some), opposite and replace(opposite, timing=every)
             )
+
+    def _cycles(self, name: str) -> list[int]:
+        """For the event's own column, the steps in a day and in a week, if the log has several."""
+        cycles = (self.day, 7 * self.day) if name == self.goal.condition.column else ()
+        return [cycle for cycle in cycles if self.goal.horizon.far < cycle <= self.longest]
 
     def _peak(self, values: Floats) -> int:
         """How many steps before the events a column stands out most; negative for a dip.
