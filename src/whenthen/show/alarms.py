@@ -3,7 +3,9 @@
 from whenthen.miners.alarm.card import Card, Figures, Plain, card_of, shown
 from whenthen.rules.details import WarningFigures
 from whenthen.rules.ruleset import RuleSet
+from whenthen.rules.text import parse_conditions
 from whenthen.show import words
+from whenthen.show.clauses import clause
 from whenthen.show.text_table import TextTable
 from whenthen.wording import quantity
 
@@ -16,7 +18,7 @@ def headline(found: RuleSet) -> str:
     card = card_of(found.scorecard)
     if not len(found):
         return "No alarm keeps within the budget. The table shows what the others cost."
-    alarm = "This alarm" + f", on when any of its {len(found)} rules holds," * (len(found) > 1)
+    alarm = "The alarm" + f" (any of {len(found)} rules)" * (len(found) > 1)
     if card.get("verdict") != "confirmed":
         return f"{alarm} is not confirmed: {card.get('reason', 'it has not been tested')}."
     if "plain" in card and card["plain"].get("rules_do") == "no better":
@@ -110,7 +112,7 @@ def _cost(figures: WarningFigures) -> str:
     elif weekly is None:
         cost = f"with {false:,} of {quantity(figures['alarms'], 'alarm')} false"
     else:
-        cost = f"with {_rate(weekly)} false alarms a week"
+        cost = f"with {_rate(weekly)} false alarm{'s' * (_rate(weekly) != '1')} a week"
     on = figures.get("time_on")
     return cost if on is None else f"{cost}; on {words.percent(on)} of the time"
 
@@ -128,7 +130,8 @@ def _sureness(figures: Figures) -> str:
 
 def _beside(plain: Plain, ours: Figures) -> str:
     theirs = shown(plain) or ours
-    name = f"{PLAIN_NAMES[plain['kind']]} ({', or '.join(plain['rules'])})"
+    whens = (" and ".join(map(clause, parse_conditions(text))) for text in plain["rules"])
+    name = f"{PLAIN_NAMES[plain['kind']]} (when {', or '.join(whens)})"
     said = f"The {name} caught {theirs['caught']:,}, {_cost(theirs)}."
     if "rules_do" not in plain:
         return said
@@ -143,7 +146,7 @@ def _lead(figures: WarningFigures, step_seconds: float | None) -> str:
 
 def _count(expected: float) -> str:
     """An expected number of events. Under one, its tenths say more than 0 or 1 would."""
-    return f"{expected:.1f}" if 0 < expected < 1 else f"{expected:,.0f}"
+    return f"{expected:.1f}" if 0.05 <= expected < 0.95 else f"{expected:,.0f}"
 
 
 def _rate(rate: float) -> str:

@@ -50,7 +50,6 @@ class Catalogue:
 
     def __init__(self, table: Table, events: Events, goal: Goal) -> None:
         self.table, self.events, self.goal = table, events, goal
-        self.vectors = Vectors(table)
         near, far, _ = goal.horizon
         step = table.axis.step_seconds
         self.day = round(DAY / step) if step and table.axis.kind == "clock" else 0
@@ -65,8 +64,8 @@ class Catalogue:
     @property
     def columns(self) -> list[str]:
         """Those to read. A list of events is not among them, as a live feed does not have it."""
-        barred = self.goal.condition.column if self.goal.listed else None
-        return [name for name in self.table.columns if name != barred]
+        barred = self.table.preparation["listed"]["columns"] if self.goal.listed else ()
+        return [name for name in self.table.columns if name not in barred]
 
     def of_column(self, name: str) -> list[Candidate]:
         """All that are derived from one column."""
@@ -87,7 +86,10 @@ class Catalogue:
     def others(self) -> list[Candidate]:
         """The event's own signal and those asked for, telling differences, and the clock."""
         own = self.goal.condition
-        asked = [v for v in self.table.signals if not v.is_clock] + [own.variable] * own.is_range
+        asked = [variable for variable in self.table.signals if not variable.is_clock]
+        if own.signal and own.is_range and own.column in self.columns:
+            changes = (Change(self._span(steps), of=own.signal) for steps in self.spans)
+            asked += [own.variable, *(Variable(own.column, change) for change in changes)]
         numbers = [Condition(v.column, signal=v.signal) for v in asked] + [*self._differences()]
         return [*map(Candidate, numbers), *self.clock()]
 
@@ -129,7 +131,7 @@ class Catalogue:
         yield Candidate(state, opposite)
         windows = [(steps, 0) for steps in self.spans]
         windows += map(self._window_on, self._cycles(state.column))
-        if (peak := self._peak(self.vectors.holds(state))) > 0:
+        if (peak := self._peak(Vectors(self.table).holds(state))) > 0:
             windows.append(self._window_on(peak))
         for steps, delay in windows:
             some, every = (self._timing(kind, steps, delay) for kind in (WithinLast, For))

@@ -79,6 +79,8 @@ def _require_events(record: Record, events: Events) -> None:
         if goal.listed:
             problem = "No listed event falls within the log. Check the times in --events."
         raise WhenThenError(problem)
+    if goal.horizon.far > max(unit.axis.span for unit in record.units):
+        raise WhenThenError("--ahead is longer than the data. Give a shorter one.")
     if len(events.rows) < LEAST_EVENTS:
         fix = "Give a longer log" + ("" if goal.listed else ", a nearer bound or a shorter --quiet")
         raise WhenThenError(
@@ -134,6 +136,6 @@ def _plain_searches(catalogue: Catalogue, sample: Sample) -> Iterator[tuple[Plai
         "age": [Candidate(Condition(name)) for name in counters if is_fleet],
     }
     for kind, candidates in kinds.items():
-        if features := sample.features(candidates, catalogue.vectors):
+        if features := sample.features(candidates, Vectors(table)):
             most = 2 if kind == "clock" else 1
             yield kind, Search(sample, features, sample.due, most, most)

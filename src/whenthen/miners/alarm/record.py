@@ -13,6 +13,7 @@ from whenthen.errors import WhenThenError
 from whenthen.judge.events import Events
 from whenthen.miners.alarm.card import Place
 from whenthen.miners.alarm.goal import Alarm, Goal
+from whenthen.rules.condition import Condition
 from whenthen.rules.rule import parse_moment
 from whenthen.table.table import Table
 from whenthen.table.vectors import Vectors
@@ -28,6 +29,7 @@ class Record:
         self.units, self.goal = units, goal
         self.table = _end_to_end(units)
         self.vectors = Vectors(self.table)
+        self._marks: dict[Condition, Flags] = {}
         sizes = [len(unit) for unit in units]
         self._starts: Integers = np.cumsum([0, *sizes])
         holds = self.vectors.holds(goal.condition)
@@ -36,9 +38,12 @@ class Record:
 
     def fires(self, alarm: Alarm) -> Flags:
         """The rows where any rule's WHEN holds."""
+        vectors = Vectors(self.table)  # Signals take far more room than flags, so none is kept.
+        for condition in {condition for when in alarm for condition in when} - self._marks.keys():
+            self._marks[condition] = vectors.marks(condition)
         fires = np.zeros(len(self.table), dtype=bool)
         for when in alarm:
-            fires |= np.logical_and.reduce([self.vectors.marks(condition) for condition in when])
+            fires |= np.logical_and.reduce([self._marks[condition] for condition in when])
         return fires
 
     def able(self, alarm: Alarm) -> Flags:

@@ -21,6 +21,7 @@ from whenthen.rules.text import parse_conditions
 from whenthen.table.table import Table
 
 UNSEEN = "rows kept from the search"
+FEW_EVENTS = 5  # An alarm that fails the test on fewer may well be sound.
 
 
 class Test:
@@ -89,6 +90,8 @@ def verdict(record: Record, unseen: Flags, alarm: Alarm) -> dict[str, Any]:
                 "p_value": p_value,
             }
         reason = f"{'not clearly' if ahead else 'no'} better than chance on {UNSEEN}"
+        if found.events < FEW_EVENTS:
+            reason = f"too few events came in the {UNSEEN}"
     return {"verdict": "unconfirmed", "reason": reason, "p_value": p_value}
 
 

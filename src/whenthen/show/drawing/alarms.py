@@ -58,7 +58,7 @@ def _trade(card: Card) -> Chart:
             "on": figures.get("time_on"),
             "caught": figures["caught"] / (figures["events"] or 1),
             "chance": (figures.get("by_chance") or 0) / (figures["events"] or 1),
-            "cost": f"{alarms.false_words(figures)} false",
+            "cost": f"{alarms.false_words(figures)} false {alarms.per(figures)}",
             "kind": name if name not in ("stricter", "looser") else "stricter or looser",
             "plain": name in alarms.PLAIN_NAMES.values(),
         }
@@ -73,16 +73,15 @@ def _trade(card: Card) -> Chart:
     ours = points.transform_filter("!datum.plain")
     chance = ours.transform_calculate(kind="'by chance'").mark_line(strokeDash=[4, 3])
     colour = style.colours("kind", palette)
-    below = f"Beside each alarm stand its false alarms {alarms.per(alarms.named(card)[0][1])}."
+    named = points.transform_filter("datum.alarm == 'this one' || datum.plain")
     return alt.layer(
         chance.encode(y="chance:Q", color=colour),
         ours.mark_line(color=style.SKY),
-        points.mark_circle(size=110, opacity=1).encode(color=colour, tooltip=style.tips("alarm")),
-        ours.mark_text(align="right", dx=-7, dy=-9, fontSize=11).encode(text="cost:N"),
-        points.transform_filter("datum.plain")
-        .mark_text(align="left", dx=7, dy=10, fontSize=11)
-        .encode(text="cost:N"),
-    ).properties(height=220, title=style.title("To catch more, an alarm is on for longer", below))
+        points.mark_circle(size=110, opacity=1).encode(
+            color=colour, tooltip=style.tips("alarm", "cost")
+        ),
+        named.mark_text(align="left", dx=8, dy=9, fontSize=11).encode(text="cost:N"),
+    ).properties(height=220, title=style.title("To catch more, an alarm is on for longer"))
 
 
 def _events(events: list[Before], clock: _Countdown, step_seconds: float | None) -> Chart:
@@ -110,7 +109,7 @@ def _events(events: list[Before], clock: _Countdown, step_seconds: float | None)
         marks.encode(y=y, color=colour, tooltip=style.tips("event", "outcome", "lead")),
     ).properties(
         height=LANE * len(lanes),
-        title=style.title(f"The alarm before each of the last {len(lanes)} events", below),
+        title=style.title("The alarm before each of the latest events", below),
     )
 
 
@@ -139,15 +138,13 @@ def _course(course: Course, clock: _Countdown, *, titled: bool) -> Chart:
     def y(field: str) -> alt.Y:
         return alt.Y(f"{field}:Q", title=None, axis=axis, scale=alt.Scale(zero=is_state))
 
-    def levels(values: list[float | None], colour: str) -> Chart:
-        marks = style.base([{"level": value} for value in values])
-        return marks.mark_rule(color=colour, strokeDash=[4, 3]).encode(y=y("level"))
-
+    levels = [{"level": bound, "colour": style.ORANGE} for bound in course["bounds"]]
+    levels.append({"level": course["usual"], "colour": style.MUTED})
+    lines = style.base(levels).mark_rule(strokeDash=[4, 3], aria=False)
     curve = style.base(rows).encode(x=clock.x("before", titled=titled))
     return alt.layer(
         clock.shade(titled=titled),
         curve.mark_area(color=style.SKY, opacity=0.3).encode(y=y("low"), y2="high:Q"),
-        levels([course["usual"]], style.MUTED),
-        levels([*course["bounds"]], style.ORANGE),
+        lines.encode(y=y("level"), color=alt.Color("colour:N", scale=None)),
         curve.mark_line(color=style.BLUE).encode(y=y("mean")),
     ).properties(height=PANEL, title=style.title(course["signal"], fontSize=11, offset=2))
