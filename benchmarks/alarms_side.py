@@ -1,4 +1,4 @@
-"""LightGBM as an alarm. This runs in the peer's own environment, and imports nothing of whenthen."""
+"""LightGBM as an alarm. It runs in the peer's own environment, with nothing of whenthen."""
 
 import json
 import sys

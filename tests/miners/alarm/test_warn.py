@@ -218,7 +218,7 @@ def test_no_window_reaches_from_one_unit_into_the_next():
         ({"ahead": None}, "--ahead 15min..1h"),
         ({"ahead": "1h..15min"}, "runs backward"),
         ({"ahead": "1s..2s"}, "less than the time between rows"),
-        ({"ahead": "1h..400d"}, "--ahead"),
+        ({"ahead": "1h..400d"}, "longer than the data"),
         ({"event": "load > 900"}, "never holds"),
         ({"event": "load > -900"}, "always holds"),
         ({"event": "lode > 60"}, "load"),

@@ -26,10 +26,15 @@ HOUR = Condition(CLOCK_COLUMN, signal=HourOfDay())
 
 
 class Candidate(NamedTuple):
-    """A condition whose bounds are yet to be chosen; or a whole one, perhaps with its opposite."""
+    """A condition whose bounds are yet to be chosen; or a whole one, perhaps with its opposite.
+
+    The event's own column and the hour are `favoured`. They are few, and their link to the event
+    outlasts a change of season or settings, which another column's often does not.
+    """
 
     condition: Condition
     opposite: Condition | None = None
+    favoured: bool = False
 
     def values(self, vectors: Vectors) -> Floats:
         """The numbers to bound, or 1 where it holds and 0 where it fails; NaN where unknown."""
@@ -69,6 +74,30 @@ class Catalogue:
 
     def of_column(self, name: str) -> list[Candidate]:
         """All that are derived from one column."""
+        is_own = name == self.goal.condition.column
+        return [candidate._replace(favoured=is_own) for candidate in self._derived(name)]
+
+    def others(self) -> list[Candidate]:
+        """The event's own signal and those asked for, telling differences, and the clock."""
+        own = self.goal.condition
+        asked = [variable for variable in self.table.signals if not variable.is_clock]
+        if own.signal and own.is_range and own.column in self.columns:
+            changes = (Change(self._span(steps), of=own.signal) for steps in self.spans)
+            asked += [own.variable, *(Variable(own.column, change) for change in changes)]
+        numbers = [Condition(v.column, signal=v.signal) for v in asked] + [*self._differences()]
+        return [Candidate(c, favoured=c.column == own.column) for c in numbers] + self.clock()
+
+    def clock(self) -> list[Candidate]:
+        """The hour of day and the days of the week, in a log that is long enough to show them."""
+        days = len(self.table) / self.day if self.day else 0
+        found = [Candidate(HOUR, favoured=True)] * (self.day > 1 and days >= LEAST_CYCLES)
+        if days >= 7 * LEAST_CYCLES:
+            weekday = Variable(CLOCK_COLUMN, DayOfWeek())
+            states = bins.value_states(weekday, self.table.series(weekday), LEAST_SEEN) or []
+            found += [Candidate(state, replace(state, eq=None, ne=state.eq)) for state in states]
+        return found
+
+    def _derived(self, name: str) -> list[Candidate]:
         cells, variable = self.table.frame[name], Variable(name)
         if kind_of(cells) == "number" and len(few_values(cells) or range(3)) > 2:
             return [Candidate(condition) for condition in self._of_number(name)]
@@ -81,26 +110,6 @@ class Catalogue:
         if kind_of(cells) == "number":
             shares = (Window("mean", self._span(steps)) for steps in self.spans)
             found += [Candidate(Condition(name, signal=share)) for share in shares]
-        return found
-
-    def others(self) -> list[Candidate]:
-        """The event's own signal and those asked for, telling differences, and the clock."""
-        own = self.goal.condition
-        asked = [variable for variable in self.table.signals if not variable.is_clock]
-        if own.signal and own.is_range and own.column in self.columns:
-            changes = (Change(self._span(steps), of=own.signal) for steps in self.spans)
-            asked += [own.variable, *(Variable(own.column, change) for change in changes)]
-        numbers = [Condition(v.column, signal=v.signal) for v in asked] + [*self._differences()]
-        return [*map(Candidate, numbers), *self.clock()]
-
-    def clock(self) -> list[Candidate]:
-        """The hour of day and the days of the week, in a log that is long enough to show them."""
-        days = len(self.table) / self.day if self.day else 0
-        found = [Candidate(HOUR)] * (self.day > 1 and days >= LEAST_CYCLES)
-        if days >= 7 * LEAST_CYCLES:
-            weekday = Variable(CLOCK_COLUMN, DayOfWeek())
-            states = bins.value_states(weekday, self.table.series(weekday), LEAST_SEEN) or []
-            found += [Candidate(state, replace(state, eq=None, ne=state.eq)) for state in states]
         return found
 
     def _of_number(self, name: str) -> Iterator[Condition]:

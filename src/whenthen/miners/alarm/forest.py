@@ -18,10 +18,10 @@ from whenthen.miners.alarm.sample import MISSING, Codes, Feature, Sample
 from whenthen.tasks import Runner
 
 TREES, DEPTH = 60, 8
-STRETCHES = 24  # A tree learns from half of them. Each should be far longer than an event.
+STRETCHES = 16  # A tree learns from half of them. Each should be far longer than an event.
 LEAF_ROWS = 20  # Or a twentieth of the rows due, if that is fewer.
 FOREST_SHARE = 0.6  # The rest of the aim is the record, which keeps a sharp bound sharp.
-FAVOUR = 4  # How much more often the event's own column and the clock are offered to a split.
+FAVOUR = 4  # How much more often a favoured feature is offered to a split.
 LOW, HIGH, LEVEL, FIRST_OUT, LAST_OUT = range(5)  # A node: its rows in the bag and out of it.
 
 
@@ -37,7 +37,6 @@ class Training(NamedTuple):
 def aim(
     sample: Sample,
     features: Sequence[Feature],
-    favoured: Flags,
     random: np.random.Generator,
     runner: Runner,
 ) -> Floats:
@@ -46,7 +45,8 @@ def aim(
     leaf_rows = int(np.clip(sample.due.sum() // LEAF_ROWS, 2, LEAF_ROWS))
     training = Training(codes, sample.weights * sample.due, sample.weights, leaf_rows)
     stretch = sample.rows * STRETCHES // (sample.rows[-1] + 1)
-    offered = np.repeat(np.arange(len(features)), np.where(favoured, FAVOUR, 1))
+    odds = [FAVOUR if feature.candidate.favoured else 1 for feature in features]
+    offered = np.repeat(np.arange(len(features)), odds)
     draws = (2**DEPTH, math.ceil(math.sqrt(len(offered))))
     # Trees come in pairs that share the stretches out, so every row is left out equally often.
     halves = [(random.permutation(STRETCHES) % 2)[stretch] for _ in range(TREES // 2)]

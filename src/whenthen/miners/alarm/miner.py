@@ -6,14 +6,13 @@ from functools import cache
 
 import numpy as np
 
-from whenthen.arrays import Flags
 from whenthen.counting.recount import Recount
 from whenthen.errors import WhenThenError
 from whenthen.judge.events import Events
 from whenthen.judge.scorecard import Score, score
 from whenthen.miners import run
 from whenthen.miners.alarm import forest
-from whenthen.miners.alarm.candidates import HOUR, Candidate, Catalogue
+from whenthen.miners.alarm.candidates import Candidate, Catalogue
 from whenthen.miners.alarm.card import PlainKind
 from whenthen.miners.alarm.goal import Alarm, Goal, budget
 from whenthen.miners.alarm.record import Record
@@ -31,9 +30,7 @@ from whenthen.tasks import Runner
 from whenthen.wording import quantity
 
 LEAST_EVENTS = 3  # With fewer, nothing can be seen to recur.
-MOST_FEATURES = (
-    600  # Those of some thirty columns. A wider log keeps the ones that tell most alone.
-)
+MOST_FEATURES = 600  # Some thirty columns' worth. A wider log keeps those that tell most alone.
 
 
 def warn(units: Sequence[Table], options: WarnOptions, runner: Runner) -> RuleSet:
@@ -111,14 +108,13 @@ def _search(
     features = list({feature.candidate: feature for part in parts for feature in part}.values())
     if not features:
         raise WhenThenError("No column varies before the events, so nothing can warn of them.")
-    own = catalogue.goal.condition.column
-    conditions = (feature.candidate.condition for feature in features)
-    favoured: Flags = np.array([c.column == own or c == HOUR for c in conditions])
     if len(features) > MOST_FEATURES:
         alone = Search(sample, features, sample.due, 1, 1).scan((), (), 1)[:, 0]
-        kept = np.sort(np.argsort(-(alone + favoured), kind="stable")[:MOST_FEATURES])
-        features, favoured = [features[at] for at in kept], favoured[kept]
-    aim = forest.aim(sample, features, favoured, random, runner)
+        worth_keeping = alone + [feature.candidate.favoured for feature in features]
+        features = [
+            features[at] for at in np.argsort(-worth_keeping, kind="stable")[:MOST_FEATURES]
+        ]
+    aim = forest.aim(sample, features, random, runner)
     return Search(sample, features, aim, options.max_rules, options.max_when)
 
 

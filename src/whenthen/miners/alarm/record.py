@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from whenthen.arrays import Flags, Integers
 from whenthen.counting.rows import truth
@@ -15,11 +14,11 @@ from whenthen.miners.alarm.card import Place
 from whenthen.miners.alarm.goal import Alarm, Goal
 from whenthen.rules.condition import Condition
 from whenthen.rules.rule import parse_moment
+from whenthen.table.end_to_end import end_to_end
 from whenthen.table.table import Table
 from whenthen.table.vectors import Vectors
 
 TRAINED_SHARE = 0.7
-ALL_TICKS = 2**60  # Shared out among the units, it parts them further than any window reaches.
 
 
 class Record:
@@ -27,7 +26,7 @@ class Record:
 
     def __init__(self, units: Sequence[Table], goal: Goal) -> None:
         self.units, self.goal = units, goal
-        self.table = _end_to_end(units)
+        self.table = end_to_end(units)
         self.vectors = Vectors(self.table)
         self._marks: dict[Condition, Flags] = {}
         sizes = [len(unit) for unit in units]
@@ -97,17 +96,3 @@ class Record:
             raise WhenThenError(
                 f"--test-from must be {place}{unit}, a share (70%) or none; got {start!r}."
             ) from None
-
-
-def _end_to_end(units: Sequence[Table]) -> Table:
-    """Each unit keeps its clock for the hour of day, while its ticks move far from the others'."""
-    first, axes = units[0], [unit.axis for unit in units]
-    if len(units) == 1:
-        return first
-    room = ALL_TICKS // len(units)
-    ticks = np.concatenate([axis.ticks - axis.ticks[0] + at * room for at, axis in enumerate(axes)])
-    walls = [axis.wall for axis in axes if axis.wall is not None]
-    wall = np.concatenate(walls) if walls else None
-    axis = replace(first.axis, ticks=ticks, wall=wall, offsets=None)
-    frame = pl.concat([unit.frame for unit in units], rechunk=True)
-    return replace(first, frame=frame, axis=axis, unit=None, origins=None)

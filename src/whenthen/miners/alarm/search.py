@@ -22,8 +22,10 @@ from whenthen.rules.condition import Condition
 from whenthen.tasks import stop_if_cancelled
 
 BEAM, ROUNDS = 3, 3
-TOLL = 0.04  # Over the root of the number of events, as what luck can add to a score shrinks so.
-LEEWAY = 0.25  # The share of a toll that a rounder bound may cost.
+# What a condition must add to the score. It is divided by the root of the number of events, as
+# what luck can add shrinks so.
+FAVOURED_TOLL, TOLL = 0.025, 0.075
+LEEWAY = 0.25  # The share of the least toll that a rounder bound may cost.
 UPPER_SIDE, EITHER_SIDE, BAND = range(3)
 
 
@@ -51,7 +53,8 @@ class Search:
         terms: int,
     ) -> None:
         self.features, self.most_rules, self.most_terms = features, rules, terms
-        self.toll = TOLL / math.sqrt(sample.events)
+        tolls = [FAVOURED_TOLL if feature.candidate.favoured else TOLL for feature in features]
+        self.tolls = np.array(tolls) / math.sqrt(sample.events)
         self.tallies = np.stack([sample.weights * aim, sample.weights])
         self.due = float(self.tallies[0].sum())
         self.codes = np.column_stack([feature.codes for feature in features])
@@ -78,7 +81,7 @@ class Search:
             conditions: dict[int, Condition] = {}
             for term in sorted(draft, key=lambda term: -self._score(((term,),), beta)):
                 feature = self.features[term.feature]
-                condition, opposite = feature.candidate
+                condition, opposite, _ = feature.candidate
                 if condition.is_range:  # Two terms on one feature make one range.
                     bounds = self._bounds(others, draft, term, beta)
                     condition = replace(conditions.get(term.feature, condition), **bounds)
@@ -135,7 +138,7 @@ class Search:
     def _longer(self, others: Drafts, draft: Draft, beta: float, count: int) -> Iterator[Draft]:
         """The best ways to add a condition, each on another column, so that the beam is varied."""
         found, columns = self.scan(others, draft, beta), set()
-        for at in np.argsort(-found[:, 0], kind="stable").tolist():
+        for at in np.argsort(self.tolls * _strictness(beta) - found[:, 0], kind="stable").tolist():
             if (column := self.features[at].candidate.condition.column) not in columns:
                 columns.add(column)
                 yield tuple(sorted({*draft, Term(at, int(found[at, 1]), int(found[at, 2]))}))
@@ -145,7 +148,7 @@ class Search:
     def _bounds(self, others: Drafts, draft: Draft, term: Term, beta: float) -> dict[str, float]:
         """A term's bounds, each as round as can be among those that score almost as well."""
         feature, rest = self.features[term.feature], tuple(t for t in draft if t != term)
-        enough = self._score((*others, draft), beta) - LEEWAY * self.toll
+        enough = self._score((*others, draft), beta) - LEEWAY * self.tolls.min()
 
         def serves(end: str, code: int) -> bool:
             moved = term._replace(**{end: code})
@@ -169,7 +172,8 @@ class Search:
     def _score(self, drafts: Drafts, beta: float) -> float:
         hits, on = self._tally(self._on(drafts))
         measure = (1 + beta**2) * hits / (on + beta**2 * self.due)
-        return measure - self.toll * sum(map(len, drafts))
+        tolls = sum(self.tolls[term.feature] for draft in drafts for term in draft)
+        return measure - float(tolls) * _strictness(beta)
 
     def _tally(self, rows: Flags) -> tuple[float, float]:
         """How far some rows are due, and how many they stand for."""
@@ -188,8 +192,13 @@ class Search:
         return self._holding[term]
 
 
+def _strictness(beta: float) -> float:
+    """A factor on the tolls: a strict alarm rests on fewer of the events, so luck adds more."""
+    return 1 / math.sqrt(min(1, beta))
+
+
 def _form(feature: Feature) -> int:
-    condition, opposite = feature.candidate
+    condition, opposite, _ = feature.candidate
     if condition == HOUR:
         return BAND
     return EITHER_SIDE if condition.is_range or opposite else UPPER_SIDE
