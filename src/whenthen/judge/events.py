@@ -108,14 +108,14 @@ class Events:
             )
         return calm
 
-    def run_up(self, steps: int, points: int) -> tuple[Integers, Integers]:
-        """Up to `points` even delays from 0 to `steps`, and the row that far before each event.
+    def run_up(self, events: Integers, steps: int, points: int) -> tuple[Integers, Integers]:
+        """Up to `points` even delays from 0 to `steps`, and the row that far before some events.
 
         The rows are (events, delays), with -1 where there is none.
         """
         ticks, step = self.axis.ticks, self.axis.step
         delays = np.arange(0, steps + 1, 1 + steps // points)
-        wanted = ticks[self.rows, None] - delays * step
+        wanted = ticks[events, None] - delays * step
         rows = np.searchsorted(ticks, wanted - reach(0, step))
         return delays, np.where(ticks[rows] <= wanted + reach(0, step), rows, -1)
 

@@ -5,7 +5,7 @@ import pytest
 
 from whenthen.miners.alarm import forest
 from whenthen.miners.alarm.candidates import HOUR, Candidate
-from whenthen.miners.alarm.sample import MISSING, Feature, Sample, _cuts, _encode
+from whenthen.miners.alarm.sample import MISSING, Coded, Sample, _cuts, _encode
 from whenthen.miners.alarm.search import Search, Term
 from whenthen.rules.condition import Condition
 from whenthen.table.levels import Levels
@@ -24,7 +24,7 @@ def random_sample(seed, rows=200):
     features = []
     for candidate, levels in CANDIDATES:
         codes = np.where(random.random(rows) < 0.1, MISSING, random.integers(levels, size=rows))
-        features.append(Feature(candidate, codes.astype(np.uint8), np.arange(1.0, levels)))
+        features.append(Coded(candidate, codes.astype(np.uint8), np.arange(1.0, levels)))
     weights = random.integers(1, 4, rows).astype(float)
     return Sample(np.arange(rows), random.random(rows) < 0.3, weights, 10), features, random
 

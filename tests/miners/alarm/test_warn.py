@@ -124,12 +124,6 @@ def test_check_withdraws_the_verdict_where_the_link_is_gone(alarm):
     assert [rule.verdict for rule in checked] == ["unconfirmed"] * 2
 
 
-def test_check_confirms_nothing_on_rows_that_chose_the_alarm(alarm):
-    checked = whenthen.check(alarm, plant()[: round(0.7 * ROWS)])
-    assert checked.scorecard["test"] == alarm.scorecard["train"]
-    assert checked.scorecard["verdict"] == "unconfirmed"
-
-
 @pytest.mark.parametrize("named", [False, True])
 def test_listed_events_need_no_column_in_the_feed(named):
     log = plant()

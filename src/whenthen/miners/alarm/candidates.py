@@ -9,19 +9,22 @@ from msgspec.structs import replace
 from whenthen.arrays import Floats
 from whenthen.judge.events import Events
 from whenthen.miners.alarm.goal import Goal
+from whenthen.miners.alarm.hints import Hints
+from whenthen.rules.chains import Figure
 from whenthen.rules.condition import CLOCK_COLUMN, Condition, Variable
 from whenthen.rules.durations import DAY, Duration
 from whenthen.rules.signals import Change, DayOfWeek, HourOfDay, Minus, MinusMedian, Signal, Window
 from whenthen.rules.timings import AsOf, For, Timing, WithinLast
 from whenthen.table import bins
+from whenthen.table.spans import round_spans
 from whenthen.table.table import Table, few_values, kind_of
 from whenthen.table.vectors import Vectors
 
 SPAN_RATIO = 4  # Windows are a quarter of the horizon, the horizon, and four times it.
+FARTHEST = 16  # Times the horizon, the longest span or delay that a hint may add.
 LEAST_CYCLES = 3  # Days or weeks, before the clock can be told from a single occasion.
 MOST_VALUES, LEAST_SEEN = 24, 3
-DELAYS, CLEAR_PEAK = 256, 4.0  # Standard errors: noise seldom gets that far at any of the delays.
-MOST_PAIRS, PAIR_GAIN = 4, 1.3  # Two unrelated columns that tell as much as each other gain 1.41.
+RARE = 0.1  # The share of time that a rarer state takes says no more than that it came.
 HOUR = Condition(CLOCK_COLUMN, signal=HourOfDay())
 
 
@@ -64,7 +67,9 @@ class Catalogue:
         self.brief, self.long = max(2, far // SPAN_RATIO), min(SPAN_RATIO * far, self.longest)
         self.spans = sorted({self.brief, max(2, far), max(2, self.long)})
         self.width = far - near + 1  # A window this long holds a blip for just the rows due.
-        self._run_up = events.run_up(self.long, DELAYS)
+        farthest = min(FARTHEST * far, self.longest)
+        self.hints = Hints(events, farthest)
+        self.other_spans = [steps for steps in round_spans(table.axis) if 1 < steps <= farthest]
 
     @property
     def columns(self) -> list[str]:
@@ -84,7 +89,9 @@ class Catalogue:
         if own.signal and own.is_range and own.column in self.columns:
             changes = (Change(self._span(steps), of=own.signal) for steps in self.spans)
             asked += [own.variable, *(Variable(own.column, change) for change in changes)]
-        numbers = [Condition(v.column, signal=v.signal) for v in asked] + [*self._differences()]
+        numbers = [Condition(v.column, signal=v.signal) for v in asked]
+        measured = self.table.frame[[name for name in self.columns if self._is_measured(name)]]
+        numbers += [Condition(a, signal=Minus(b)) for a, b in self.hints.pairs(measured)]
         return [Candidate(c, favoured=c.column == own.column) for c in numbers] + self.clock()
 
     def clock(self) -> list[Candidate]:
@@ -97,9 +104,14 @@ class Catalogue:
             found += [Candidate(state, replace(state, eq=None, ne=state.eq)) for state in states]
         return found
 
+    def _is_measured(self, name: str) -> bool:
+        """Whether a column holds numbers that are more than a switch."""
+        cells = self.table.frame[name]
+        return kind_of(cells) == "number" and ((few := few_values(cells)) is None or len(few) > 2)
+
     def _derived(self, name: str) -> list[Candidate]:
         cells, variable = self.table.frame[name], Variable(name)
-        if kind_of(cells) == "number" and len(few_values(cells) or range(3)) > 2:
+        if self._is_measured(name):
             return [Candidate(condition) for condition in self._of_number(name)]
         states = bins.value_states(variable, cells, LEAST_SEEN, MOST_VALUES) or []
         if len(states) == 2 and kind_of(cells) != "items" and cells.drop_nulls().n_unique() == 2:
@@ -107,7 +119,8 @@ class Catalogue:
         else:
             opposites = [None if s.has else replace(s, eq=None, ne=s.eq) for s in states]
         found = [c for pair in zip(states, opposites, strict=True) for c in self._of_state(*pair)]
-        if kind_of(cells) == "number":
+        is_switch = kind_of(cells) == "number" and len(states) == 2
+        if is_switch and RARE <= (cells == cells.max()).sum() / len(cells) <= 1 - RARE:
             shares = (Window("mean", self._span(steps)) for steps in self.spans)
             found += [Candidate(Condition(name, signal=share)) for share in shares]
         return found
@@ -122,6 +135,13 @@ class Catalogue:
             signals.append(Change(span(steps)))
         for steps in {max(2, far), max(2, self.long)}:
             signals += [Window("least", span(steps)), Window("greatest", span(steps))]
+        values = self.table.frame[name].to_numpy()
+        of_mean, of_spread = self.hints.spans(values, self.spans, self.other_spans)
+        if of_mean:
+            figures: list[Figure] = ["mean", "least" if of_mean > 0 else "greatest"]
+            signals += [Window(figure, span(abs(of_mean))) for figure in figures]
+        if of_spread:
+            signals.append(Window("spread", span(abs(of_spread))))
         yield from (Condition(name, signal=signal) for signal in signals)
         for cycle in self._cycles(name):
             # What the column was at this time a cycle ago, and did over the horizon that followed.
@@ -129,7 +149,7 @@ class Catalogue:
             yield Condition(name, timing=AsOf(span(cycle)))
             yield Condition(name, timing=then)
             yield Condition(name, signal=Change(span(far)), timing=then)
-        if peak := self._peak(self.table.frame[name].to_numpy()):
+        if peak := self.hints.peak(values):
             steps, delay = self._window_on(abs(peak))
             for figure in ("mean", "greatest" if peak > 0 else "least"):
                 window = Window(figure, span(steps)) if steps > 1 else None
@@ -140,7 +160,7 @@ class Catalogue:
         yield Candidate(state, opposite)
         windows = [(steps, 0) for steps in self.spans]
         windows += map(self._window_on, self._cycles(state.column))
-        if (peak := self._peak(Vectors(self.table).holds(state))) > 0:
+        if (peak := self.hints.peak(Vectors(self.table).holds(state))) > 0:
             windows.append(self._window_on(peak))
         for steps, delay in windows:
             some, every = (self._timing(kind, steps, delay) for kind in (WithinLast, For))
@@ -153,52 +173,10 @@ class Catalogue:
         cycles = (self.day, 7 * self.day) if name == self.goal.condition.column else ()
         return [cycle for cycle in cycles if self.goal.horizon.far < cycle <= self.longest]
 
-    def _peak(self, values: Floats) -> int:
-        """How many steps before the events a column stands out most; negative for a dip.
-
-        This is the peak of the event-triggered average, or 0 if it has no clear one.
-        """
-        spread = float(np.nanstd(values)) if np.isfinite(values).any() else 0.0
-        if not 0 < spread < np.inf:
-            return 0
-        standard = np.nan_to_num((values - np.nanmean(values)) / spread)
-        delays, before = self._run_up
-        seen = before >= 0
-        errors = (standard[before] * seen).sum(axis=0) / np.sqrt(seen.sum(axis=0).clip(1))
-        at = int(np.argmax(np.abs(errors) * (delays >= self.goal.horizon.near)))
-        return int(np.sign(errors[at]) * delays[at]) if abs(errors[at]) > CLEAR_PEAK else 0
-
     def _window_on(self, peak: int) -> tuple[int, int]:
         """The span and delay that keep in view, from the rows due, what comes at this peak."""
         near, far, _ = self.goal.horizon
         return (self.width, peak - far) if peak > far else (max(1, peak - near + 1), 0)
-
-    def _differences(self) -> Iterator[Condition]:
-        """Pairs of columns whose difference sets the rows due apart better than either does."""
-        names = [n for n in self.columns if kind_of(self.table.frame[n]) == "number"]
-        if len(names) < 2:
-            return
-        due = self.events.due
-        rows = np.flatnonzero(self.events.open)
-        every, early = (
-            self.table.frame.select(names)[some[:: 1 + len(some) // 10_000]].fill_null(
-                strategy="mean"
-            )
-            for some in (rows, np.flatnonzero(due))
-        )
-        with np.errstate(all="ignore"):
-            shift = early.to_numpy().mean(axis=0) - every.to_numpy().mean(axis=0)
-            shared = np.cov(every.to_numpy(), rowvar=False)
-            own = np.diag(shared)
-            alone = np.abs(shift) / np.sqrt(own)
-            paired = np.abs(shift[:, None] - shift) / np.sqrt(own[:, None] + own - 2 * shared)
-        better = np.triu(
-            np.isfinite(paired) & (paired > PAIR_GAIN * np.fmax.outer(alone, alone)), 1
-        )
-        pairs = np.argwhere(better)[np.argsort(-paired[better], kind="stable")[:MOST_PAIRS]]
-        for pair in pairs.tolist():
-            first, second = sorted(pair, key=lambda at: -shift[at])
-            yield Condition(names[first], signal=Minus(names[second]))
 
     def _timing(self, kind: type[WithinLast | For], steps: int, delay: int) -> Timing | None:
         window = kind(self._span(steps)) if steps > 1 else None

@@ -18,21 +18,21 @@ class Figures(WarningFigures, total=False):
     false_per_week_interval: list[float] | None
 
 
-class Scored(TypedDict, total=False):
+class Sides(TypedDict, total=False):
     """An alarm's figures on the rows that chose it, and on the others."""
 
     train: Figures
     test: Figures
 
 
-class Choice(Scored):
+class Choice(Sides):
     """One alarm of the trade between misses and false alarms. `rules` are each one's WHEN."""
 
     rules: list[str]
     chosen: bool
 
 
-class Plain(Scored):
+class Plain(Sides):
     """The alarm that one has without rules, and how the `rules_do` beside it on the test rows."""
 
     kind: PlainKind
@@ -66,7 +66,7 @@ class Course(TypedDict):
     high: list[float | None]
 
 
-class Card(Scored, total=False):
+class Card(Sides, total=False):
     """All that is known of an alarm. The verdict is on the test rows that no search saw."""
 
     verdict: Verdict
@@ -88,6 +88,6 @@ def card_of(scorecard: Mapping[str, Any] | None) -> Card:
         raise WhenThenError(f"The alarm's scorecard is damaged: {error}. Run warn again.") from None
 
 
-def shown(scored: Scored) -> Figures | None:
+def shown(scored: Sides) -> Figures | None:
     """The figures to go by: the test's, if there was one."""
     return scored.get("test") or scored.get("train")

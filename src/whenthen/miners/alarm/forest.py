@@ -14,7 +14,7 @@ import numpy as np
 
 from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.jit import kernel, part
-from whenthen.miners.alarm.sample import MISSING, Codes, Feature, Sample
+from whenthen.miners.alarm.sample import MISSING, Coded, Codes, Sample
 from whenthen.tasks import Runner
 
 TREES, DEPTH = 60, 8
@@ -36,7 +36,7 @@ class Training(NamedTuple):
 
 def aim(
     sample: Sample,
-    features: Sequence[Feature],
+    features: Sequence[Coded],
     random: np.random.Generator,
     runner: Runner,
 ) -> Floats:

@@ -35,7 +35,7 @@ def alarms_before(record: Record, rows: Flags, alarm: Alarm) -> list[Before]:
 def run_up(record: Record, alarm: Alarm) -> list[Course]:
     """The mean and quartiles, over all events, of the event's own signal and of those in WHEN."""
     events, own = record.events, record.goal.condition
-    delays, rows = events.run_up(HORIZONS * events.horizon.far, POINTS)
+    delays, rows = events.run_up(events.rows, HORIZONS * events.horizon.far, POINTS)
     signals: dict[Variable | Condition, list[float]] = {own.variable: []} if own.is_range else {}
     for condition in (c for when in alarm for c in when if not c.variable.is_clock):
         bounds = signals.setdefault(

@@ -16,7 +16,7 @@ from whenthen.miners.alarm.candidates import Candidate, Catalogue
 from whenthen.miners.alarm.card import PlainKind
 from whenthen.miners.alarm.goal import Alarm, Goal, budget
 from whenthen.miners.alarm.record import Record
-from whenthen.miners.alarm.sample import Feature, Sample
+from whenthen.miners.alarm.sample import Coded, Sample
 from whenthen.miners.alarm.search import Search
 from whenthen.miners.alarm.testing import Test, verdict
 from whenthen.miners.alarm.trade import Trade, worth
@@ -100,7 +100,7 @@ def _search(
     random: np.random.Generator,
     runner: Runner,
 ) -> Search:
-    def of_column(_: None, name: str | None) -> list[Feature]:
+    def of_column(_: None, name: str | None) -> list[Coded]:
         candidates = catalogue.others() if name is None else catalogue.of_column(name)
         return sample.features(candidates, Vectors(catalogue.table))
 

@@ -24,7 +24,7 @@ CUT_ROWS = 1000  # Of the rows due and of the others alike, those from which cut
 DUST = 2e-6  # As a share of a signal's range, a difference that no sensor could tell.
 
 
-class Feature(NamedTuple):
+class Coded(NamedTuple):
     """A candidate on the sample. Code c means cuts[c - 1] <= value < cuts[c].
 
     The cuts of a number are quantiles of `levels`; a state or the hour has none of those.
@@ -67,7 +67,7 @@ class Sample:
         rows = np.flatnonzero(weights)
         return cls(rows, events.due[rows], weights[rows], len(events.rows))
 
-    def features(self, candidates: Sequence[Candidate], vectors: Vectors) -> list[Feature]:
+    def features(self, candidates: Sequence[Candidate], vectors: Vectors) -> list[Coded]:
         """The candidates that vary on these rows."""
         # Half of the cuts go to the rows due, however few, since that is where bounds belong.
         kinds = np.flatnonzero(self.due), np.flatnonzero(~self.due)
@@ -84,7 +84,7 @@ class Sample:
             codes = np.empty(len(values), dtype=np.uint8)
             _encode(values, cuts, codes)
             if np.count_nonzero(np.bincount(codes)[:MISSING]) > 1:
-                found.append(Feature(candidate, codes, cuts, levels))
+                found.append(Coded(candidate, codes, cuts, levels))
         return found
 
 

@@ -17,7 +17,7 @@ from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.jit import kernel
 from whenthen.miners.alarm.candidates import HOUR
 from whenthen.miners.alarm.goal import Alarm
-from whenthen.miners.alarm.sample import MISSING, Codes, Feature, Sample
+from whenthen.miners.alarm.sample import MISSING, Coded, Codes, Sample
 from whenthen.rules.condition import Condition
 from whenthen.tasks import stop_if_cancelled
 
@@ -47,7 +47,7 @@ class Search:
     def __init__(
         self,
         sample: Sample,
-        features: Sequence[Feature],
+        features: Sequence[Coded],
         aim: Floats | Flags,
         rules: int,
         terms: int,
@@ -138,7 +138,9 @@ class Search:
     def _longer(self, others: Drafts, draft: Draft, beta: float, count: int) -> Iterator[Draft]:
         """The best ways to add a condition, each on another column, so that the beam is varied."""
         found, columns = self.scan(others, draft, beta), set()
-        for at in np.argsort(self.tolls * _strictness(beta) - found[:, 0], kind="stable").tolist():
+        for at in np.argsort(
+            self.tolls * _strictness(beta) - _steadied(found[:, 0]), kind="stable"
+        ).tolist():
             if (column := self.features[at].candidate.condition.column) not in columns:
                 columns.add(column)
                 yield tuple(sorted({*draft, Term(at, int(found[at, 1]), int(found[at, 2]))}))
@@ -173,7 +175,7 @@ class Search:
         hits, on = self._tally(self._on(drafts))
         measure = (1 + beta**2) * hits / (on + beta**2 * self.due)
         tolls = sum(self.tolls[term.feature] for draft in drafts for term in draft)
-        return measure - float(tolls) * _strictness(beta)
+        return float(_steadied(measure) - tolls * _strictness(beta))
 
     def _tally(self, rows: Flags) -> tuple[float, float]:
         """How far some rows are due, and how many they stand for."""
@@ -192,12 +194,17 @@ class Search:
         return self._holding[term]
 
 
+def _steadied(measure: Floats | float) -> Floats:
+    """A share on the arcsine scale, where luck moves it as far at 0.9 as at 0.5."""
+    return np.asarray(np.arcsin(np.sqrt(np.clip(measure, 0, 1))))
+
+
 def _strictness(beta: float) -> float:
     """A factor on the tolls: a strict alarm rests on fewer of the events, so luck adds more."""
     return 1 / math.sqrt(min(1, beta))
 
 
-def _form(feature: Feature) -> int:
+def _form(feature: Coded) -> int:
     condition, opposite, _ = feature.candidate
     if condition == HOUR:
         return BAND

@@ -13,7 +13,7 @@ from whenthen.judge import rotation
 from whenthen.judge.events import Events
 from whenthen.judge.scorecard import score, week_steps
 from whenthen.miners.alarm import history
-from whenthen.miners.alarm.card import Card, Choice, Figures, Plain, PlainKind, Scored, card_of
+from whenthen.miners.alarm.card import Card, Choice, Figures, Plain, PlainKind, Sides, card_of
 from whenthen.miners.alarm.goal import Alarm, Goal
 from whenthen.miners.alarm.record import Record
 from whenthen.rules.ruleset import RuleSet
@@ -52,8 +52,8 @@ class Test:
         card["run_up"] = history.run_up(self.record, alarm)
         return card
 
-    def _scored(self, alarm: Alarm) -> Scored:
-        fires, scored = self.record.fires(alarm), Scored()
+    def _scored(self, alarm: Alarm) -> Sides:
+        fires, scored = self.record.fires(alarm), Sides()
         if len(self.training):
             scored["train"] = _figures(self.training, fires[~self.tested])
         if len(self.testing):
