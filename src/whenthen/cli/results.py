@@ -68,8 +68,9 @@ class Destination:
             streams.write(result.json_parts())
         else:
             from whenthen.show import terminal
+            from whenthen.show.screen import Screen
 
-            screen = terminal.Screen.of(sys.stdout)
+            screen = Screen.of(sys.stdout)
             advice = "" if shown else "For charts, add -o report.html."
             streams.write(terminal.rules(result, screen=screen, advice=advice))
 
