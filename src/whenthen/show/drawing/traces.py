@@ -81,7 +81,7 @@ class Trace:
         for side, conditions in (("WHEN", rule.when), ("THEN", rule.then)):
             ahead = side == "THEN" and rule.lag > 0
             shifted = ahead and not self.is_ranged
-            drawn = "moved under its WHEN" if shifted else "drawn at its own time"
+            drawn = "drawn at the time of WHEN" if shifted else "drawn at its own time"
             aside = f", {words.later(rule)} ({drawn})" if ahead else ""
             for given in conditions:
                 condition = given.before_onset if ahead and rule.warns else given
