@@ -41,6 +41,13 @@ def judged(greenhouse):
 
 
 @pytest.fixture(scope="session")
+def faded():
+    """New data, in which humidity has lost its tie to the rest."""
+    data = datasets.greenhouse(3000, seed=1).data
+    return data.with_columns(data["humidity"].reverse())
+
+
+@pytest.fixture(scope="session")
 def marked_up(greenhouse):
     """An explained rule on a column and a value that look like markup, and its data."""
     data = greenhouse[:400].rename({"wind": MARKUP})

@@ -251,3 +251,16 @@ def test_an_alarms_page_keeps_its_scorecard_and_draws_it(visit, alarm, greenhous
     )
     assert all(drawn(page, name) for name in ("trade", "events", "run_up", "series"))
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_on_new_data_the_page_says_which_rules_still_hold(visit, judged, faded, tmp_path):
+    whenthen.report(judged, faded, tmp_path / "page.html")
+    page, now = visit(tmp_path / "page.html"), whenthen.check(judged, faded)
+    assert page.inner_text("h1") == "1 of 2 rules still holds."
+    assert page.locator(".leading .confirmed a[href='#rule-1']").count() == 0
+    assert page.locator(".leading .failed a[href='#rule-1']").count() == 1
+    cells = page.locator("tr[data-rule='1'] td:is(.before, .confidence, .verdict)")
+    figures = [f"{rules[1].confidence:.0%}" for rules in (judged, now)]
+    assert cells.all_inner_texts() == [*figures, "no longer confirmed"]
+    page.select_option("[name=verdict]", "still holds")
+    assert listed(page) == [2]

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import whenthen
-from whenthen import Condition, Rule, RuleSet, WhenThenError, datasets
+from whenthen import Condition, Rule, RuleSet, WhenThenError
 from whenthen.cli.results import Destination
 from whenthen.show.page import report as page
 
@@ -34,17 +34,6 @@ def test_with_no_rules_the_page_says_why(greenhouse, tmp_path):
     said = words_of(tmp_path / "page.html")
     assert "Nothing beats chance." in said
     assert said.count(found.notes[-1]) == 1
-
-
-def test_on_other_data_the_miners_figures_give_way(judged, tmp_path):
-    other = datasets.greenhouse(3000, seed=1).data
-    whenthen.report(judged, other, tmp_path / "page.html")
-    said = words_of(tmp_path / "page.html")
-    assert "(likely 85% to 95%)" not in said
-    counted = [figure[0] for figure in table_of(tmp_path / "page.html")["confidence"]]
-    assert counted[:3] == pytest.approx(
-        [r.confidence for r in whenthen.check(judged[:3], other)], abs=1e-5
-    )
 
 
 def test_the_demos_page_says_that_it_is_simulated(judged, greenhouse, tmp_path):

@@ -33,7 +33,9 @@ def parsed(html):
     [
         ("b = on", "at the same time b is on"),
         ("b in [1, 2] after 3", "3 steps later b is from 1 to 2"),
-        ("b change over 1h < 0 after 1h", "1h later the change in b over 1h is below 0"),
+        ("b change over 1h < 0 after 1h", "1h later b has fallen in 1h"),
+        ("b percent change over 1d >= 2 after 1h", "1h later b has risen by at least 2% in 1d"),
+        ("b change over 1h < 3 after 1h", "1h later the change in b over 1h is below 3"),
         ("b > 9 starts within 2h", "b goes above 9 within 2h"),
         ("b < 9 starts within 2h", "b falls below 9 within 2h"),
         ("b = on starts within 2h", "b turns on within 2h"),
@@ -166,6 +168,15 @@ def test_latex_has_no_command_or_cell_from_a_name(marked_up):
     body = files.document(rules, latex=True).removeprefix(files.PREAMBLE)
     assert text_table.latex(str(rules[0])) in body
     assert not re.search(r"(?<!\\)[%$#_^~]|\\e\b", body)
+
+
+def test_check_gives_its_own_verdict_with_then_and_now(judged, faded):
+    text = printed(whenthen.check(judged, faded))
+    assert text.startswith("1 of 2 rules still holds.")
+    broken = text.split("\n1  ")[1].split("\n2  ")[0]
+    assert "No longer confirmed" in broken
+    assert f"earlier  confidence {judged[1].confidence:.0%}" in broken
+    assert "Still holds" in text.split("\n2  ")[1]
 
 
 def test_a_notebook_shows_a_set_as_a_table_and_a_rule_in_words(judged):

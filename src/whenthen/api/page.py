@@ -15,7 +15,7 @@ from whenthen.options.report import ReportOptions
 from whenthen.rules.ruleset import Rules, RuleSet, gather
 from whenthen.table.load import Data
 from whenthen.table.table import Table
-from whenthen.tasks import Runner, running
+from whenthen.tasks import Runner, quietly, running
 
 
 @taking(ReportOptions)
@@ -54,4 +54,7 @@ def _on_table(rules: RuleSet, table: Table, options: ReportOptions, runner: Runn
     if not len(rules):
         return rules
     counted = Recount(rules, table, runner).counted()
-    return counted if _agree(rules, counted) else check(rules, table, threads=options.threads)
+    if _agree(rules, counted):
+        return counted
+    with quietly():  # How the data was read has been told.
+        return check(rules, table, threads=options.threads)

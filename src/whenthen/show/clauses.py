@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from whenthen.rules.condition import ANYTHING, Condition, Value, Variable, format_number, printable
+from whenthen.rules.signals import Change, PercentChange, Signal
 from whenthen.rules.timings import AsOf, For, Starts, StartsWithin, WithinLast
 
 
@@ -51,6 +52,8 @@ def clause(condition: Condition) -> str:
     >>> clause(Condition("wind", ge=3400, lt=3500))
     'wind is at least 3400 but below 3500'
     """
+    if movement := _movement(condition):
+        return movement
     nodes = list(condition.timing.chain()) if condition.timing else []
     starting = bool(nodes) and isinstance(nodes[0], Starts | StartsWithin)
     verb, rest = _onset(condition) if starting else _state(condition)
@@ -64,6 +67,24 @@ def clause(condition: Condition) -> str:
         else:
             parts.append(node.phrase.format(**vars(node)))
     return " ".join(filter(None, [subject(condition.variable), getattr(verb, tense), rest, *parts]))
+
+
+def _movement(condition: Condition) -> str | None:
+    """A change that can only be a rise, or only a fall, said as one; otherwise None.
+
+    >>> _movement(Condition("heat", lt=-0.25, signal="change over 5min"))
+    'heat has fallen by more than 0.25 in 5min'
+    """
+    signal, (low, high) = condition.signal, condition.closed_bounds
+    if not isinstance(signal, Change | PercentChange) or condition.timing or condition.state:
+        return None
+    if len(ends := _ends(condition)) != 1 or low <= 0 <= high:
+        return None
+    ((word, end),) = ends.items()
+    size = f"{'at least' if word.startswith('at') else 'more than'} {end.lstrip('-')}"
+    by = "" if end == "0" else f" by {size}{'%' * isinstance(signal, PercentChange)}"
+    name = subject(Variable(condition.column, signal.of if isinstance(signal.of, Signal) else None))
+    return f"{name} has {'risen' if low > 0 else 'fallen'}{by} in {signal.span}"
 
 
 def _state(condition: Condition) -> tuple[Verb, str]:

@@ -17,7 +17,7 @@ TELLING = 0.2
 """Where THEN's own past predicts this much more than its base rate, both are given."""
 EXPECTED = '"Expected" is what THEN\'s own past and cycles predict.'
 CAUTION = "A log shows what follows what, not why."
-HOLDS, FAILED, UNTESTED = "still holds", "no longer holds", "not judged"
+HOLDS, FAILED, UNTESTED = "still holds", "no longer confirmed", "not judged"
 
 
 def setting(settings: Mapping[str, Any], name: str, form: Any) -> Any:
@@ -85,7 +85,7 @@ def points(rule: Rule) -> str:
     return f"{whole:+}" if abs(whole) > 1 else f"{round(100 * more, 1) + 0.0:+}"
 
 
-def evidence(rule: Rule, *, brief: bool = False) -> str:
+def claim(rule: Rule, *, brief: bool = True) -> str:
     """How often the rule held, and by how much that beats what would happen anyway."""
     tally = own_counts(rule)
     if tally is None or not tally.when:
@@ -97,13 +97,16 @@ def evidence(rule: Rule, *, brief: bool = False) -> str:
         telling = not brief and rule.expected - (tally.base_rate or 0) >= TELLING
         overall = f" and {percent(tally.base_rate)} overall" if telling else ""
         usual = f"{percent(rule.expected)} expected{overall}"
-    rows = (
-        quantity(tally.when, "row") if brief else f"{tally.both:,} of {quantity(tally.when, 'row')}"
-    )
-    return (
-        f"Held {percent(tally.confidence)}{likely} against {usual}: {points(rule)} points. "
-        f"{listed([rows, episodes(rule)])}."
-    )
+    return f"Held {percent(tally.confidence)}{likely} against {usual}: {points(rule)} points."
+
+
+def evidence(rule: Rule, *, brief: bool = False) -> str:
+    """The claim, with the rows and episodes behind it."""
+    tally = own_counts(rule)
+    if tally is None or not tally.when:
+        return claim(rule)
+    rows = f"{tally.both:,} of " * (not brief) + quantity(tally.when, "row")
+    return f"{claim(rule, brief=brief)} {listed([rows, episodes(rule)])}."
 
 
 def earlier_recent(rule: Rule) -> Counts | None:

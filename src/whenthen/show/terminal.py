@@ -134,10 +134,9 @@ def _listed(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Iterator
 def _checked(rule: Rule, found: RuleSet, number: str, screen: Screen) -> Iterator[str]:
     """A rule's verdict on this data, over its figures now and earlier."""
     yield _exact(rule, number, screen)
-    against = ""
-    if rule.expected is not None and facts.points(rule):
-        against = f"Against {words.percent(rule.expected)} expected: {facts.points(rule)} points."
-    verdict = words.listed([facts.verdict(rule), against], " ")
+    verdict = words.listed(
+        [facts.verdict(rule), rule.expected is not None and facts.claim(rule)], " "
+    )
     yield from _under(number, screen, verdict, style=STYLES.get(facts.standing(rule) or "", ""))
     earlier, unseen = facts.counts(rule.earlier), facts.counts(rule.holdout)
     rows = dict(zip(("now", "since"), _measures(rule), strict=True))

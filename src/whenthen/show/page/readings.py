@@ -25,9 +25,10 @@ EXACT_ROWS = 2_000_000
 """A browser takes seconds to unpack more."""
 VALUE_BYTES = 3
 """The least that a distinct value takes; it spares packing a column that cannot fit."""
-THINNED_EPISODES, LEAST_EPISODES, SHARED_EPISODES = 24, 50, 10_000
+MOST_EPISODES, LATER_EPISODES, THINNED_EPISODES = 5_000, 50, 24
+"""How many are listed for each rule of a short list, for a later rule, and for a thinned one."""
 LEAST_BUCKETS, SHARED_BUCKETS = 1_000, 10_000
-"""Rules share the episodes and buckets, but a thinned one has at least a bucket for each pixel."""
+"""Thinned rules share the buckets, but each has at least one for each pixel."""
 ASSURED, THINNED_BYTES = 10, 200_000
 """Room is kept for a short list's rules, at about the most that a thinned one takes."""
 RULE_BYTES = 100_000
@@ -83,7 +84,7 @@ class Readings:
         # Once a rule has not fitted, no more columns are packed on the chance that they might.
         hopeful = not (lacking and self.thinned) and len(self.axis) <= EXACT_ROWS
         if hopeful and VALUE_BYTES * sum(map(self._distinct, lacking)) <= room:
-            listed = trace.episodes.sample(max(LEAST_EPISODES, SHARED_EPISODES // rules))
+            listed = trace.episodes.sample(MOST_EPISODES if at < ASSURED else LATER_EPISODES)
             known = dict(self._exact.names)
             record, blocks = _Record(trace, self._exact, self.ruler).of(listed), self._exact.take()
             if sum(map(len, blocks.values())) + RULE_BYTES <= room:
