@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from whenthen.reading.cells.values import is_number
 from whenthen.reading.times.spellings import is_date
@@ -15,9 +15,7 @@ _WITHIN_CELLS = re.compile(r'"[^"]*"?| (?<=[0-9] ) *(?=[0-9]+:[0-9]|[AaPp][Mm]\b
 _FORMULA = re.compile(rb'(?m)(?:^|(?<=[,;\t|]))(?:=("[^"\n]*")|"="("[^"\n]*")"")')
 _NUMBER = re.compile(r"\b[0-9]+")
 _DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
-_SNIFFED_WIDTH = 200
-_SNIFFED_LINES = 30
-"""Among so many, one line that lacks a mark makes it the second choice and does not rule it out."""
+_WIDTH = 200  # Characters of a line: enough to show its marks.
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -26,7 +24,7 @@ def find_separator(lines: Sequence[str]) -> str:
     >>> find_separator(["Boiler, house 2", "time;flow", "10:00;1,5", "10:01;2,5", "Source: a, b"])
     ';'
     """
-    lines = [line.strip("\r\n ")[:_SNIFFED_WIDTH] for line in lines if line.strip()]
+    lines = [line.strip("\r\n ")[:_WIDTH] for line in lines if line.strip()]
     lines = [line for line in lines if not is_remark(line)] or lines
     text = "\n".join(lines).encode().translate(_DIGITS_ALIKE).decode()
     shapes = list(map(_shape, text.split("\n")))
@@ -40,7 +38,8 @@ def find_separator(lines: Sequence[str]) -> str:
     lone = not shapes[0][0] and '"' not in lines[0]
     if lone and (is_number(lines[first]) or is_date(lines[first]) or (like == " " and not first)):
         return ";"  # One name over one column, of decimal commas, dates or phrases.
-    return _sniffed(next((marks for marks, _ in shapes[:first][::-1] if marks), like), like)
+    names = next((marks for marks, _ in shapes[:first][::-1] if marks), like)
+    return ([mark for mark in like if mark in names] or [*like, ","])[0]
 
 
 @lru_cache(maxsize=1024)
@@ -48,14 +47,6 @@ def _shape(line: str) -> tuple[str, int]:
     """The marks that may part a line's cells, and how many numbers it holds."""
     bare = _WITHIN_CELLS.sub("0", line)
     return "".join(m for m in SEPARATORS.values() if m in bare), len(_NUMBER.findall(line))
-
-
-@cache
-def _sniffed(names: str, row: str) -> str:
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(SEPARATORS.values())
-    sample = "\n".join([names, *[row] * _SNIFFED_LINES])
-    return sniffer.sniff(sample, row).delimiter if row else ","
 
 
 def is_remark(line: str) -> bool:
