@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from whenthen.arrays import Flags, Floats, Integers
+from whenthen.judge.constants import NORMAL_95
 from whenthen.judge.events import Events
 
 # Half of the 5% promised: rotation is exact for a steady log, and errs a little on one that drifts.
@@ -18,7 +19,7 @@ DRAWS = 3999
 MOST_RINGS, RING_HORIZONS = 4, 20  # A ring is much longer than the alarms that turn in it.
 SAME_SPAN = 1 / 8  # Rings whose ends are this near, as a share of their length, share their time.
 GROUPS = 10
-NORMAL_95, ONE_SIDED_95 = 1.96, 1.645
+ONE_SIDED_95 = 1.645
 Comparison = Literal["better", "not clearly better", "no better"]
 
 
@@ -72,18 +73,6 @@ def compare(events: Events, ours: Flags, theirs: Flags) -> Comparison:
     if gain <= 0:
         return "no better"
     return "better" if gain > ONE_SIDED_95 * error else "not clearly better"
-
-
-def share_interval(caught: int, events: int) -> tuple[float, float]:
-    """Wilson's 95% interval for the share of events caught.
-
-    >>> [round(end, 2) for end in share_interval(13, 54)]
-    [0.15, 0.37]
-    """
-    square = NORMAL_95**2
-    middle = (caught + square / 2) / (events + square)
-    half = NORMAL_95 * math.sqrt(caught * (1 - caught / events) + square / 4) / (events + square)
-    return max(0.0, middle - half), min(1.0, middle + half)
 
 
 def count_interval(count: int) -> tuple[float, float]:

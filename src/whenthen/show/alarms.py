@@ -99,7 +99,9 @@ def _ground(card: Card) -> str:
         return "On the rows that chose it, which flatter it"
     units = quantity(card["test_units"], "unit") if "test_units" in card else None
     if "test_from" not in card:
-        return f"On this data{f' of {units}' if units else ''}"
+        seen = card.get("searched_rows")
+        flattered = seen and f"where {quantity(seen, 'row')} chose the alarm and so flatter it"
+        return words.listed([f"On {units or 'this data'}", flattered])
     if "unit" in card["test_from"]:
         return f"On rows that chose nothing, from {units}"
     return f"On the rows from {words.moment(card['test_from']['time'])}, which chose nothing"

@@ -124,6 +124,12 @@ def test_check_withdraws_the_verdict_where_the_link_is_gone(alarm):
     assert [rule.verdict for rule in checked] == ["unconfirmed"] * 2
 
 
+def test_check_confirms_nothing_on_rows_that_chose_the_alarm(alarm):
+    checked = whenthen.check(alarm, plant()[: round(0.7 * ROWS)])
+    assert checked.scorecard["test"] == alarm.scorecard["train"]
+    assert checked.scorecard["verdict"] == "unconfirmed"
+
+
 @pytest.mark.parametrize("named", [False, True])
 def test_listed_events_need_no_column_in_the_feed(named):
     log = plant()
@@ -192,6 +198,8 @@ def test_engines_that_fail_once_are_pooled_and_whole_ones_tested():
     others = engines(1, 8)
     checked = whenthen.check(found, others, events=failures(others), by="engine").scorecard
     assert (checked["test"]["caught"], checked["verdict"]) == (8, "confirmed")
+    again = whenthen.check(found, fleet, events=failures(fleet), by="engine").scorecard
+    assert (again["searched_rows"], again["p_value"]) == (card["train"]["rows"], card["p_value"])
 
 
 def test_no_window_reaches_from_one_unit_into_the_next():

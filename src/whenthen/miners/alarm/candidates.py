@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from msgspec.structs import replace
 
 from whenthen.arrays import Floats
@@ -90,7 +91,7 @@ class Catalogue:
             changes = (Change(self._span(steps), of=own.signal) for steps in self.spans)
             asked += [own.variable, *(Variable(own.column, change) for change in changes)]
         numbers = [Condition(v.column, signal=v.signal) for v in asked]
-        measured = self.table.frame[[name for name in self.columns if self._is_measured(name)]]
+        measured = pl.DataFrame([self.table.frame[n] for n in self.columns if self._is_measured(n)])
         numbers += [Condition(a, signal=Minus(b)) for a, b in self.hints.pairs(measured)]
         return [Candidate(c, favoured=c.column == own.column) for c in numbers] + self.clock()
 

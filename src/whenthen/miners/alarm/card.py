@@ -74,6 +74,7 @@ class Card(Sides, total=False):
     p_value: float | None
     test_from: Place
     test_units: int
+    searched_rows: int  # After a check, the rows of `test` that the search saw.
     plain: Plain
     trade: list[Choice]
     before: list[Before]

@@ -38,9 +38,7 @@ def warn(units: Sequence[Table], options: WarnOptions, runner: Runner) -> RuleSe
     goal = Goal.asked(options, units)
     allowed = budget(options.false_alarms, units[0].axis)
     record = Record(units, goal)
-    test = Test(
-        record, record.tested(None if options.test_from is None else str(options.test_from))
-    )
+    test = Test(record, record.tested(options.test_from))
     _require_events(record, test.training)
     catalogue = Catalogue(record.table.take(~test.tested), test.training, goal)
     random = np.random.default_rng(options.seed)
@@ -63,7 +61,7 @@ def warn(units: Sequence[Table], options: WarnOptions, runner: Runner) -> RuleSe
     rules = RuleSet.of([goal.rule(when, judged) for when in alarm], step_seconds=goal.step_seconds)
     if len(units) == 1:  # A fleet's rules are recounted on every unit, pooled or not.
         rules = Recount(rules, units[0], runner).counted()
-    settings = run.settings("warn", units[0], options)  # type: ignore[arg-type,unused-ignore]
+    settings = run.settings("warn", units[0], options) | record.searched(~test.tested)
     card = judged | test.card(alarm, choices, plain)
     return replace(rules, settings=settings | goal.settings(), scorecard=card)
 

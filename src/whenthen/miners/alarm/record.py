@@ -1,14 +1,16 @@
 """One log, or a fleet's units end to end, with its events and the rows kept for the test."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from whenthen.arrays import Flags, Integers
 from whenthen.counting.rows import truth
 from whenthen.errors import WhenThenError
+from whenthen.judge import seen
 from whenthen.judge.events import Events
 from whenthen.miners.alarm.card import Place
 from whenthen.miners.alarm.goal import Alarm, Goal
@@ -18,7 +20,7 @@ from whenthen.table.end_to_end import end_to_end
 from whenthen.table.table import Table
 from whenthen.table.vectors import Vectors
 
-TRAINED_SHARE = 0.7
+TRAINED = "70%"
 
 
 class Record:
@@ -60,14 +62,14 @@ class Record:
         time = moment if isinstance(moment, int) else moment.isoformat()
         return Place(time=time) if unit.unit is None else Place(time=time, unit=unit.unit)
 
-    def tested(self, start: str | None) -> Flags:
+    def tested(self, given: object) -> Flags:
         """The rows from a share, a unit or a time on. A share of a fleet is of whole units."""
         names, rows = [unit.unit for unit in self.units], np.arange(len(self.table))
-        if start is not None and start.lower() == "none":
+        start = TRAINED if given is None else str(given).strip()
+        if start.lower() == "none":
             return rows < 0
-        percent = re.fullmatch(r"([0-9]{1,2}(?:\.[0-9]+)?)\s*%", start or "")
-        if start is None or percent:
-            share = float(percent[1]) / 100 if percent else TRAINED_SHARE
+        if percent := re.fullmatch(r"([0-9]{1,2}(?:\.[0-9]+)?)\s*%", start):
+            share = float(percent[1]) / 100
             if len(names) == 1:
                 return rows >= round(share * len(rows))
             return self.events.unit >= min(round(share * len(names)), len(names) - 1)
@@ -82,6 +84,19 @@ class Record:
                 f": the data runs from {first} to {last}."
             )
         return tested
+
+    def searched(self, rows: Flags) -> dict[str, Any]:
+        """The settings by which a later check knows the rows that a search saw."""
+        parts = zip(self.units, np.split(rows, self._starts[1:-1]), strict=True)
+        tables = [unit if own.all() else unit.take(own) for unit, own in parts if own.any()]
+        names = [table.unit for table in tables if table.unit is not None]
+        return {"searched": seen.record(tables)} | ({"searched_units": names} if names else {})
+
+    def unseen(self, settings: Mapping[str, Any]) -> Flags:
+        """The rows that the search which left these settings did not see."""
+        names = settings.get("searched_units")
+        new = [isinstance(names, list) and u.unit not in (None, *names) for u in self.units]
+        return seen.unseen_rows(settings, self.units) | np.array(new)[self.events.unit]
 
     def _from_time(self, start: str) -> Flags:
         if self.table.axis.wall is not None and re.fullmatch(r"[12][0-9]{3}(-[0-9]{2})?", start):

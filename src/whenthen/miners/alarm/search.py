@@ -24,7 +24,7 @@ from whenthen.tasks import stop_if_cancelled
 BEAM, ROUNDS = 3, 3
 # What a condition must add to the score. It is divided by the root of the number of events, as
 # what luck can add shrinks so.
-FAVOURED_TOLL, TOLL = 0.025, 0.075
+FAVOURED_TOLL, TOLL, RULE_TOLL = 0.025, 0.075, 0.0
 LEEWAY = 0.25  # The share of the least toll that a rounder bound may cost.
 UPPER_SIDE, EITHER_SIDE, BAND = range(3)
 
@@ -55,6 +55,7 @@ class Search:
         self.features, self.most_rules, self.most_terms = features, rules, terms
         tolls = [FAVOURED_TOLL if feature.candidate.favoured else TOLL for feature in features]
         self.tolls = np.array(tolls) / math.sqrt(sample.events)
+        self.rule_toll = RULE_TOLL / math.sqrt(sample.events)
         self.tallies = np.stack([sample.weights * aim, sample.weights])
         self.due = float(self.tallies[0].sum())
         self.codes = np.column_stack([feature.codes for feature in features])
@@ -175,6 +176,7 @@ class Search:
         hits, on = self._tally(self._on(drafts))
         measure = (1 + beta**2) * hits / (on + beta**2 * self.due)
         tolls = sum(self.tolls[term.feature] for draft in drafts for term in draft)
+        tolls += self.rule_toll * len(drafts)
         return float(_steadied(measure) - tolls * _strictness(beta))
 
     def _tally(self, rows: Flags) -> tuple[float, float]:

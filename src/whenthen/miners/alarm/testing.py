@@ -10,6 +10,7 @@ import polars as pl
 from whenthen.arrays import Flags
 from whenthen.errors import WhenThenError
 from whenthen.judge import rotation
+from whenthen.judge.chance import confidence_interval
 from whenthen.judge.events import Events
 from whenthen.judge.scorecard import score, week_steps
 from whenthen.miners.alarm import history
@@ -108,7 +109,9 @@ def retested(counted: RuleSet, units: Sequence[Table], earlier: Any) -> RuleSet:
     card = Test(record, everywhere).card(alarm, choices, plain)
     if "train" in saved:
         card["train"] = saved["train"]
-    judged = verdict(record, everywhere, alarm)
+    unseen = record.unseen(counted.settings)
+    card["searched_rows"] = int(np.count_nonzero(~unseen))
+    judged = verdict(record, unseen, alarm)
     frame = counted.frame.with_columns(
         verdict=pl.lit(judged["verdict"]),
         reason=pl.lit(judged["reason"]),
@@ -121,7 +124,7 @@ def _figures(events: Events, fires: Flags) -> Figures:
     found, week = score(events, fires), week_steps(events.axis)
     figures = found._asdict() | dict.fromkeys(["caught_interval", "false_per_week_interval"])
     if found.events:
-        figures["caught_interval"] = [*rotation.share_interval(found.caught, found.events)]
+        figures["caught_interval"] = confidence_interval(found.caught / found.events, found.events)
     if week:
         counts = rotation.count_interval(found.false_alarms)
         figures["false_per_week_interval"] = [count * week / found.rows for count in counts]
