@@ -84,6 +84,29 @@ def test_a_fleet_of_one_is_that_log(houses):
         assert found == own
 
 
+def test_the_short_list_pools_the_units_and_counts_on_each(houses, table):
+    best = whenthen.mine(table, by="house", target="humidity", lag="0..1h")[0]
+    assert {c.column for c in best.when} == {"wind", "irrigation"}
+    assert (best.lag, best.verdict, best.holds_in) == (6, "confirmed", 4)
+    assert counts_of(best)["g3"] == whenthen.check(best, houses["g3"])[0].counts
+
+
+def test_rare_failures_are_found_though_some_units_have_none():
+    data, (planted,) = datasets.failing_fleet(24, 4000)
+    best = whenthen.mine(data, by="unit", target="failure")[0]
+    assert (best.when, best.then, best.verdict) == (planted.when, planted.then, "confirmed")
+    assert 0 < sum(unit["counts"]["then"] == 0 for unit in best.units) < len(best.units) == 24
+
+
+def test_what_a_search_of_each_unit_saw_confirms_nothing(table):
+    rules = whenthen.mine_lagged(table, by="house", **LAGGED)[:1]
+    later = table.with_columns(pl.col("time").dt.offset_by("1y"))
+    verdicts = [
+        whenthen.check(rules, data)[0].verdict for data in (table.filter(house="g2"), later)
+    ]
+    assert verdicts == ["unconfirmed", "confirmed"]
+
+
 def test_units_that_ran_at_other_times_share_their_lasting_rules(houses):
     later = houses["g2"].with_columns(pl.col("time").dt.offset_by("1y"))
     fleet = pl.concat([houses["g1"].with_columns(u=1), later.with_columns(u=2)])

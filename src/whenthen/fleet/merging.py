@@ -106,6 +106,7 @@ def _settings(every: list[Mapping[str, Any]]) -> dict[str, Any]:
     """The units' records of the run, widened to suit them all."""
     settings = {name: value for own in reversed(every) for name, value in own.items()}
     settings["mined"] = list(dict.fromkeys(name for own in every for name in own["mined"]))
+    settings["searched"] = [record for own in every for record in own["searched"]]
     for name in sorted({"min_support", "min_udp"} & settings.keys()):
         settings[name] = min(own[name] for own in every if name in own)
     return settings

@@ -71,18 +71,7 @@ def pool(
     fleet, surveys = _surveyed(fleet, reading, runner)
     model = _model(fleet, list(surveys.values()))
     outlines, rows = [s.outline for s in surveys.values()], sum(s.rows for s in surveys.values())
-    stepped = {name: s.outline.axis for name, s in surveys.items() if s.rows > 1}
-    like = {name for name, axis in stepped.items() if _is_like(axis, model.axis)}
-    near = {name for name in stepped.keys() - like if _can_follow(stepped[name], model.axis)}
-    fit = {name: s for name, s in surveys.items() if name in like or not stepped}
-    groups = [(reading, [unit for unit in fleet.units if unit.name in fit])]
-    if near:
-        step = format_seconds(model.axis.step_seconds or 1)
-        resampling = reading._replace(options=replace(options, resample=step))
-        others = [replace(unit, table=None) for unit in fleet.units if unit.name in near]
-        fit |= {u.name: s for u, s in fleet.map(_survey, resampling, runner, "Resampling", others)}
-        groups.append((resampling, others))
-
+    fit, groups = _on_one_step(fleet, surveys, model.axis, reading, runner)
     chosen = _chosen(fit, POOL_CELLS // model.frame.width, sought)
     kept = {name: table for name in chosen if (table := fit[name].table) is not None}
     tables = {name: stretches.cut(table, chosen[name]) for name, table in kept.items()}
@@ -99,7 +88,7 @@ def pool(
             f"were pooled, from {quantity(len(pooled), 'unit')}, stretches with rare values first. "
             "The counts cover every row."
         )
-    if apart := [name for name in stepped if name not in like | near]:
+    if apart := [name for name, s in surveys.items() if name not in fit and s.rows > 1]:
         notes.append(
             f"Counted but not pooled, as their steps are so unlike the rest: {some_of(apart)}."
         )
@@ -118,6 +107,22 @@ def _surveyed(fleet: Fleet, reading: _Reading, runner: Runner) -> tuple[Fleet, d
     surveys = {name: survey for name, survey in surveys.items() if name not in fleet.failed}
     units = [replace(u, table=surveys[u.name].table) for u in fleet.units if u.name in surveys]
     return replace(fleet, units=units), surveys
+
+
+def _on_one_step(
+    fleet: Fleet, surveys: dict[str, _Survey], usual: TimeAxis, reading: _Reading, runner: Runner
+) -> tuple[dict[str, _Survey], list[tuple[_Reading, list[Unit]]]]:
+    """The surveys of the units that can be on the usual step, and the readings that put them so."""
+    axes = {name: s.outline.axis for name, s in surveys.items() if s.rows > 1}
+    fit = {name: surveys[name] for name in axes if _is_like(axes[name], usual)} or dict(surveys)
+    groups = [(reading, [unit for unit in fleet.units if unit.name in fit])]
+    near = {name for name in axes if name not in fit and _can_follow(axes[name], usual)}
+    if others := [replace(unit, table=None) for unit in fleet.units if unit.name in near]:
+        step = format_seconds(usual.step_seconds or 1)
+        resampling = reading._replace(options=replace(reading.options, resample=step))
+        fit |= {u.name: s for u, s in fleet.map(_survey, resampling, runner, "Resampling", others)}
+        groups.append((resampling, others))
+    return fit, groups
 
 
 def _survey(reading: _Reading, unit: Unit) -> _Survey:
