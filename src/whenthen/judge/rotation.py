@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from whenthen.arrays import Flags, Floats, Integers
-from whenthen.judge.constants import NORMAL_95
+from whenthen.judge.chance import NORMAL_95
 from whenthen.judge.events import Events
 
 # Half of the 5% promised: rotation is exact for a steady log, and errs a little on one that drifts.

@@ -96,7 +96,9 @@ class Record:
         """The rows that the search which left these settings did not see."""
         names = settings.get("searched_units")
         new = [isinstance(names, list) and u.unit not in (None, *names) for u in self.units]
-        return seen.unseen_rows(settings, self.units) | np.array(new)[self.events.unit]
+        return np.where(
+            np.take(new, self.events.unit), True, seen.unseen_rows(settings, self.units)
+        )
 
     def _from_time(self, start: str) -> Flags:
         if self.table.axis.wall is not None and re.fullmatch(r"[12][0-9]{3}(-[0-9]{2})?", start):
