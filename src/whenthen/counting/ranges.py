@@ -106,10 +106,10 @@ def _narrow(
         while unsettled:
             place = np.uint64(start + lowest(unsettled))
             unsettled &= unsettled - ONE
-            inside = within(coded[place], surely_least, surely_most)
-            if (within(coded[place], least, most) ^ inside) & bits[place]:
-                inside = within(exact[place], low, high)
-            bits[place] &= inside
+            # One word chosen from two comparisons would compile to 64 byte moves under AVX2.
+            bits[place] &= within(coded[place], least, most)
+            if bits[place] & ~within(coded[place], surely_least, surely_most):
+                bits[place] &= within(exact[place], low, high)
 
 
 @part
