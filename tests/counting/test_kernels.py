@@ -3,6 +3,7 @@
 import naive
 import numpy as np
 import pytest
+from naive_episodes import episodes
 from random_logs import TIMINGS, random_times
 
 from whenthen.counting import bits
@@ -38,14 +39,17 @@ def random_values(random, rows):
 
 @pytest.mark.parametrize("rows", [0, *SIZES])
 @pytest.mark.parametrize("density", [0.5, 1])
-def test_packed_bits_are_counted_piece_by_piece(rows, density):
-    left, right = np.random.default_rng(rows).random((2, 3, rows)) < density
-    assert bits.count(bits.pack(left)).tolist() == left.sum(axis=1).tolist()
-    words = bits.word_count(rows)
-    counts, cuts = np.full((3, 3, 3), -1), np.array([0, words // 2, words])
-    bits.cross_count(bits.pack(left), bits.pack(right).T.copy(), cuts, counts)
-    both = left[:, None] & right[None]
-    assert counts.tolist() == [both[..., : 64 * cut].sum(axis=2).tolist() for cut in cuts]
+def test_packed_bits_are_counted(rows, density):
+    mask = np.random.default_rng(rows).random((3, rows)) < density
+    assert bits.count(bits.pack(mask)).tolist() == mask.sum(axis=1).tolist()
+
+
+@pytest.mark.parametrize("rows", [*SIZES, 2200])
+def test_ranges_are_packed_as_their_comparisons(rows):
+    lows, highs = np.array([-np.inf, -1, 0, 1]), np.array([np.inf, 1, 0, -1.0])
+    for values in random_values(np.random.default_rng(rows), rows):
+        inside = (lows[:, None] <= values) & (values <= highs[:, None])
+        assert np.array_equal(bits.pack_ranges(values, lows, highs), bits.pack(inside))
 
 
 @pytest.mark.parametrize("rows", [0, *SIZES, 1000])
@@ -105,7 +109,7 @@ def test_the_range_index_counts_as_the_twin_does(rows, timing):
                 for side in (WHEN, THEN)
             )
             pairs = [pair for pair in every_pair if pair[0] in range(*windows[rule, window])]
-            expected = [*naive.counts(log, when, then, pairs), naive.episodes(log, when, pairs)]
+            expected = [*naive.counts(log, when, then, pairs), episodes(log, when, then, pairs)]
             assert found[rule, window].tolist() == expected
 
 

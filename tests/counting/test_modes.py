@@ -10,8 +10,9 @@ import pytest
 TESTS = Path(__file__).resolve().parents[1]
 CHOSEN = [
     "counting/test_kernels.py",
-    "miners/shortlist/test_kernels.py",
+    "miners/alarm/test_kernels.py",
     "miners/test_lagged.py::test_word_edges",
+    "miners/test_lagged.py::test_bracketed_cuts_are_those_of_a_full_sort[1-3]",
     "miners/test_lagged.py::test_the_paper_convention_equals_the_twin",
     "miners/test_lagged.py::test_long_tables_equal_the_twin[even]",
     "miners/test_segments.py::test_the_papers_fitness_equals_the_twin",

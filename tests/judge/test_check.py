@@ -3,6 +3,7 @@ from datetime import datetime
 import naive
 import polars as pl
 import pytest
+from naive_episodes import episodes
 from random_logs import TIMINGS, frame_of, random_log, rows_of, twin_counts, written
 
 from whenthen import RuleSet, WhenThenError, check, datasets, mine, mine_lagged, mine_segments
@@ -30,7 +31,7 @@ def test_rules_by_hand_count_as_the_twin_does(timing):
     for rule in written(check(BY_HAND, frame_of(log))):
         pairs = naive.pairs_of(log, rule["lag"], rows_of(log, rule))
         assert rule["counts"] == twin_counts(log, rule)
-        assert rule["episodes"] == naive.episodes(log, rule["when"], pairs)
+        assert rule["episodes"] == episodes(log, rule["when"], rule["then"], pairs)
 
 
 @pytest.mark.parametrize("clock", ["jitter", "zoned", "none"])

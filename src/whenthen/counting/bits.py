@@ -7,7 +7,7 @@ import numpy as np
 from whenthen.arrays import Flags, Floats, Integers, Words
 from whenthen.counting.jit import kernel
 from whenthen.counting.lanes import BLOCK_WORDS, read_only, within
-from whenthen.counting.words import copy_rows, popcount
+from whenthen.counting.words import copy_rows
 from whenthen.table.axis import TimeAxis
 
 
@@ -54,26 +54,6 @@ def _move(source: Words, starts: Integers, to: Integers, lengths: Integers, targ
     for bitset in range(len(source)):
         for run in range(len(starts)):
             copy_rows(source[bitset], starts[run], target[bitset], to[run], lengths[run])
-
-
-@kernel
-def cross_count(sets: Words, across: Words, cuts: Integers, counts: Integers) -> None:
-    """counts[c, s, i] = bits in both sets[s] and item i, in the words before cuts[c].
-
-    `across` is (words, items): with the items innermost, short bitsets count as fast as long
-    ones. `cuts` rise from 0.
-    """
-    for cut in range(len(cuts)):
-        for one in range(len(sets)):
-            into, before = counts[cut, one], counts[max(cut - 1, 0), one]
-            for item in range(len(into)):
-                into[item] = before[item] if cut else 0
-        for word in range(cuts[max(cut - 1, 0)], cuts[cut]):
-            items = across[word]
-            for one in range(len(sets)):
-                bits, into = sets[one, word], counts[cut, one]
-                for item in range(len(items) if bits else 0):
-                    into[item] += popcount(bits & items[item])
 
 
 def gather(bits: Words, starts: Integers, lengths: Integers) -> Words:

@@ -12,7 +12,6 @@ from whenthen.counting.words import (
     TOP_BIT,
     ZERO,
     copy_rows,
-    count_rows,
     fill,
     keep,
     last_not_above,
@@ -134,6 +133,26 @@ def _count_window(scratch: Words, start: int, end: int, counts: Integers) -> Non
     counts[THENS], counts[BOTH] = thens, both
 
 
+@part
+def _episodes(scratch: Words, follows: Words, start: int, end: int) -> int:
+    """The runs of firing rows in [start, end) in which some outcome was seen.
+
+    Each is counted at its first such row. An addition's carry takes "seen already" along a run.
+    """
+    low, high = start >> 6, (end + 63) >> 6
+    total, fired, carry = 0, ZERO, ZERO
+    for word in range(low, high):
+        firing = scratch[0, word] & scratch[1, word]
+        firing &= ALL << np.uint64(start & 63) if word == low else ALL
+        firing &= ALL >> np.uint64(-end & 63) if word == high - 1 else ALL
+        seen = firing & scratch[3, word]
+        joined = firing & (firing << ONE | fired) & follows[word]
+        carries = ((seen | joined) + seen + carry) ^ (seen | joined) ^ seen
+        total += popcount(seen & ~(joined & carries))
+        fired, carry = firing >> TOP_BIT, (seen | joined & carries) >> TOP_BIT
+    return total
+
+
 @kernel
 def tally(
     index: Arrays,
@@ -197,16 +216,9 @@ def tally(
                 copy_rows(far_then, partners[at] + start - rows[at], then, start, length)
                 copy_rows(far_seen, partners[at] + start - rows[at], seen, start, length)
         keep(scope[low:high], paired[low:high])
-        if counts.shape[2] > EPISODES:
-            keep(when[low:high], scope[low:high])
-            carry = ZERO
-            for word in range(low, high):
-                spare[word] = ~(((when[word] << ONE) | carry) & follows[word])
-                carry = when[word] >> TOP_BIT
         for window in range(windows.shape[1]):
             start, end = windows[rule, window, 0], windows[rule, window, 1]
             if start < end:
                 _count_window(scratch, start, end, counts[rule, window])
             if start < end and counts.shape[2] > EPISODES:
-                begun = count_rows(when, when, start, start + 1)
-                counts[rule, window, EPISODES] = begun + count_rows(when, spare, start + 1, end)
+                counts[rule, window, EPISODES] = _episodes(scratch, follows, start, end)

@@ -13,8 +13,7 @@ from whenthen.counting.index import RangeIndex, RuleBatch
 from whenthen.counting.ranges import EPISODES, OBSERVED, PAIRS, SCOPE, THEN, THENS, WHEN, WHENS
 from whenthen.counting.rows import outcomes
 from whenthen.rules import layout
-from whenthen.rules.details import OUTSIDE as OUTSIDE
-from whenthen.rules.details import is_ours
+from whenthen.rules.details import OUTSIDE, is_ours
 from whenthen.rules.rule import Recurring, parse_moment
 from whenthen.rules.ruleset import RuleSet
 from whenthen.rules.text import parse_recurring

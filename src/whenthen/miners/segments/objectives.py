@@ -8,6 +8,7 @@ from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.bits import Pairing
 from whenthen.counting.jit import kernel
 from whenthen.counting.ranges import BOTH, OBSERVED, PAIRS, THEN, THENS, WHEN, WHENS
+from whenthen.judge.chance import autocorrelation
 from whenthen.miners.information import information
 from whenthen.miners.segments.space import Candidates, SegmentSpace
 
@@ -143,8 +144,11 @@ class Evidence:
 
     def __init__(self, space: SegmentSpace, demands: Minimums) -> None:
         self.space, self.demands = space, demands
-        memory = np.array([_memory(space.index.values[vector]) for vector in space.vector])
-        shared = np.outer(memory, memory)
+        persistence = np.array(
+            [_persistence(space.index.values[vector]) for vector in space.vector]
+        )
+        shared = np.outer(persistence, persistence)
+        # Bartlett's variance inflation for the correlation of two autoregressions.
         # The cap keeps the ranking among very slow columns with the information itself.
         self.repeats = np.minimum((1 + shared) / (1 - shared), max(1, len(space.axis) / 200))
 
@@ -193,13 +197,12 @@ def _weigh(
         scores[at] = score
 
 
-def _memory(values: Floats) -> float:
-    """How alike neighbouring rows are: the lag-one correlation of lying above the median."""
+def _persistence(values: Floats) -> float:
+    """How alike neighbouring rows are: the autocorrelation of lying above the median."""
     present = values[~np.isnan(values)]
     if len(present) < 3:
         return 0.0
     middle = np.median(present[:: 1 + len(present) // 10_000])
     above = present > middle if middle < present.max() else present >= middle
-    share = above.mean()
-    switches = np.count_nonzero(above[1:] != above[:-1]) / len(above)
-    return float(np.clip(1 - switches / max(2 * share * (1 - share), 1e-12), 0, 0.9999))
+    # Rounded, since the last digits of a dot product depend on the threads of the BLAS.
+    return min(max(round(autocorrelation(above.astype(np.float64)), 9), 0), 0.9999)
