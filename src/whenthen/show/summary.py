@@ -10,8 +10,8 @@ from whenthen.rules.ruleset import RuleSet
 from whenthen.show import alarms, facts
 from whenthen.wording import quantity
 
-GROUPS, NAMED = 3, 5
-"""So many groups of columns get a line, and so many columns of a list are named."""
+NAMED = 5
+"""So many columns of a long list are named."""
 
 
 def is_alarm(found: RuleSet) -> bool:
@@ -93,12 +93,14 @@ def names(columns: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
 
 
-def groups(found: RuleSet) -> Iterator[str]:
-    """A sentence for each of the first groups of columns that move together."""
-    every = found.groups or ()
-    yield from (f"{names(group)} move together." for group in every[:GROUPS])
-    if more := len(every[GROUPS:]):
-        yield f"The JSON's `groups` has {quantity(more, 'more group')} of such columns."
+def groups(found: RuleSet, most: int) -> Iterator[str]:
+    """A sentence for each group of columns that move together, first those that rules name."""
+    named = {column for condition in found.compact().conditions for column in condition.columns}
+    every = sorted(found.groups or (), key=named.isdisjoint)
+    shown = len(every) if len(every) == most + 1 else most
+    yield from (f"{names(group)} move together." for group in every[:shown])
+    if more := len(every[shown:]):
+        yield f"So do {more:,} more groups of columns, which --json lists."
 
 
 def reads(rule: Rule) -> list[str]:

@@ -10,7 +10,7 @@ from whenthen.show.screen import Screen
 from whenthen.table import summary as table_summary
 from whenthen.table.table import Table
 
-LISTED, CHECKED, EXPLAINED = 20, 50, 5
+LISTED, CHECKED, EXPLAINED, GROUPS = 20, 50, 5, 2
 BAR = 20
 PLAIN = Screen()
 STYLES = {"confirmed": "green", facts.HOLDS: "green", facts.FAILED: "red"}
@@ -75,7 +75,7 @@ def _short_list(title: str, found: RuleSet, screen: Screen, advice: str) -> Iter
     ]
     expected = facts.EXPECTED if found.has("expected") and listed else ""
     closing = words.listed([expected, facts.CAUTION, advice], " ")
-    foot = "".join(map(screen.prose, summary.groups(found)))
+    foot = "".join(map(screen.prose, summary.groups(found, GROUPS)))
     foot += screen.prose(closing, "dim") if listed else ""
     shown = len(entries)
     # A list that was made longer on purpose is given whole.
@@ -103,7 +103,9 @@ def _judged(
     if scope != "throughout":
         sentence += f" {words.capital(scope)}."
     yield screen.prose(sentence, "bold green" if sure else "", lead=number)
-    said = ["" if sure else facts.verdict(rule), facts.evidence(rule, brief=True)]
+    # A warning's events and alarms stand for its rows and episodes.
+    evidence = facts.claim(rule) if rule.warning else facts.evidence(rule, brief=True)
+    said = ["" if sure else facts.verdict(rule), evidence]
     said += facts.remarks(rule, found)
     if sure and rule.link == "indirect":
         said.append(f"Indirect: {summary.indirect(rule, listed)}.")

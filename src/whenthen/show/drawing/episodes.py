@@ -20,13 +20,14 @@ class Episodes(NamedTuple):
     focus: Integers
 
     @classmethod
-    def of(cls, fired: Flags, held: Flags, missed: Flags, follows: Flags) -> "Episodes":
-        """The episodes of some firings. A row that does not follow the one before begins one.
+    def of(cls, held: Flags, missed: Flags, follows: Flags) -> "Episodes":
+        """The episodes among rows of known outcome. A row that does not follow the one before begins one.
 
-        >>> fired, held = np.array([[1, 1, 0, 1], [1, 0, 0, 1]], dtype=bool)
-        >>> Episodes.of(fired, held, fired & ~held, np.arange(4) > 0).focus.tolist()
+        >>> held, missed = np.array([[1, 0, 0, 1], [0, 1, 0, 0]], dtype=bool)
+        >>> Episodes.of(held, missed, np.arange(4) > 0).focus.tolist()
         [1, 3]
         """
+        fired = held | missed
         start = np.flatnonzero(fired & ~(np.roll(fired, 1) & follows))
         if not len(start):
             return cls(*[start] * len(cls._fields))

@@ -19,7 +19,7 @@ from whenthen.show.page.entries import Entry
 from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
-LISTED, CHARTED, LEADING = 10_000, 400, 5
+LISTED, CHARTED, LEADING, GROUPS = 10_000, 400, 5, 12
 LEAST_CHARTED, CHARTED_ROWS = 40, 20_000_000
 """On a long log fewer rules get charts, as the work grows with rules times rows."""
 TABLE_BYTES, DATA_BYTES = 2_400_000, 3_900_000
@@ -97,7 +97,7 @@ def _top(rules: RuleSet, listed: Sequence[Rule], rows: Sequence[Entry]) -> dict[
     return {
         "leading": leading,
         "further": max(0, len(under) - LEADING),
-        "groups": list(summary.groups(rules)),
+        "groups": " ".join(summary.groups(rules, GROUPS)),
         "judged": any(rule.verdict for rule in listed),
         "rechecked": rules.has("earlier"),
         "confirmed": bool(under),

@@ -180,7 +180,7 @@ function listEpisodes({ episodes, times }) {
   const options = start.map((bucket, at) => {
     const [good, bad] = [held[at], missed[at]];
     const mixed = `held ${whole(good)}, missed ${whole(bad)}`;
-    const outcome = good && bad ? mixed : good ? "held" : bad ? "missed" : "outcome unknown";
+    const outcome = good && bad ? mixed : good ? "held" : "missed";
     return new Option(`${moment(times, bucket)}, ${quantity(rows[at], "row")}: ${outcome}`);
   });
   const some = start.length < total ? `${whole(start.length)} of ` : "";
