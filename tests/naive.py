@@ -102,13 +102,16 @@ def paper_counts(log, when, then, pairs):
     )
 
 
-def episodes(log, when, pairs):
-    """Runs of pairs where WHEN holds. A gap of one and a half steps or more ends one."""
-    firing, length = {row for row, _ in pairs if holds(log, when, row)}, step(log.times)
-    return sum(
-        row - 1 not in firing or 2 * (log.times[row] - log.times[row - 1]) >= 3 * length
-        for row in firing
-    )
+def episodes(log, when, then, pairs):
+    """Runs of pairs where WHEN holds, with an outcome seen. A gap of 1.5 steps or more ends one."""
+    length, start, counted = step(log.times), {}, set()
+    for row, partner in pairs:
+        if holds(log, when, row):
+            joined = row - 1 in start and 2 * (log.times[row] - log.times[row - 1]) < 3 * length
+            start[row] = start[row - 1] if joined else row
+            if all(log.columns[condition["column"]][partner] is not None for condition in then):
+                counted.add(start[row])
+    return len(counted)
 
 
 def lasting(occurrences, total, support, udp):

@@ -3,7 +3,7 @@
 import naive
 import numpy as np
 import pytest
-from naive_episodes import episodes
+from naive import episodes
 from random_logs import TIMINGS, random_times
 
 from whenthen.counting import bits

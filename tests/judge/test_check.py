@@ -3,7 +3,7 @@ from datetime import datetime
 import naive
 import polars as pl
 import pytest
-from naive_episodes import episodes
+from naive import episodes
 from random_logs import TIMINGS, frame_of, random_log, rows_of, twin_counts, written
 
 from whenthen import RuleSet, WhenThenError, check, datasets, mine, mine_lagged, mine_segments
