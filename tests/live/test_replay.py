@@ -327,3 +327,36 @@ def test_a_fleets_rules_bring_their_units_along_even_if_those_are_years():
     watcher, events = replayed(checked, days, 100)
     assert_as_check(watcher, events, checked)
     assert watcher.units == ["2026", "2027"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [["%d/%m/%Y %H:%M"], ["%m/%d/%Y %H:%M"], ["%Y", "%j", "%-H%M"]],
+    ids=["day first", "month first", "in parts"],
+)
+def test_a_time_that_the_first_row_leaves_open_is_settled_by_later_ones(written):
+    times = every(1800, 60, datetime(2026, 3, 3))
+    names = ["time"] if len(written) == 1 else ["year", "doy", "hhmm"]
+    parts = {
+        name: [t.strftime(form) for t in times] for name, form in zip(names, written, strict=True)
+    }
+    watcher, events = replayed(
+        RULES,
+        log(times).drop("time").with_columns(**{n: pl.Series(v) for n, v in parts.items()}),
+        1,
+    )
+    assert_as_check(watcher, events, whenthen.check(RULES, log(times)))
+    assert events[-1]["time"] == times[-1].isoformat()
+
+
+@pytest.mark.parametrize("size", [2, 1000])
+@pytest.mark.parametrize("step", [None, "2min"])
+def test_a_long_logs_row_stamped_ahead_costs_no_other_row(step, size):
+    long = (
+        log(every(60, 100)).drop("mode").fill_null(3).unpivot(index="time", variable_name="sensor")
+    )
+    long = long.sort("time", maintain_order=True)
+    rules = whenthen.mine_lagged(long, lag=2, min_confidence=0.2, resample=step)
+    wrong = long[40].with_columns(pl.col("time") + timedelta(days=1))
+    watcher, _ = replayed(rules, pl.concat([long[:40], wrong, long[40:]]), size)
+    assert [rule.counts for rule in watcher.record()] == [rule.counts for rule in rules]

@@ -1,5 +1,6 @@
 """What a watcher says, and when."""
 
+import time
 from dataclasses import replace
 from datetime import datetime
 
@@ -214,3 +215,12 @@ def test_a_key_that_is_renamed_is_missed():
     for minute in range(50):
         hourly.feed(row(minute, 1 if minute % 25 == 0 else None))
     assert not hourly.notes
+
+
+def test_an_event_fires_when_its_step_has_passed_though_no_row_follows(monkeypatch):
+    watcher = Watcher("event has E1 => event has failure after 1h")
+    assert watcher.feed({"time": "2026-01-01 10:00:20", "event": "E1"}) == []
+    began = time.monotonic()
+    for seconds, expected in [(30, []), (45, [("fired", "10:01")])]:
+        monkeypatch.setattr(time, "monotonic", lambda seconds=seconds: began + seconds)
+        assert brief(watcher.feed([])) == expected

@@ -4,6 +4,7 @@ import os
 import select
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -17,6 +18,8 @@ from whenthen.errors import WhenThenError
 from whenthen.options.watch import NOTIFY_VARIABLE, WatchOptions
 
 SUMMED_UP = 20
+STOP_SECONDS = 10
+"""After this a watch ends even if its output is blocked. Its last saved state still holds."""
 
 Source = Annotated[
     str,
@@ -72,8 +75,9 @@ def _stopped_by_signals() -> Iterator[list[int]]:
     numbers = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
 
     def note(number: int, _: object) -> None:
-        if received:
-            os._exit(128 + number)
+        deadline = threading.Timer(0 if received else STOP_SECONDS, os._exit, [128 + number])
+        deadline.daemon = True
+        deadline.start()
         received.append(number)
 
     before = {number: signal.signal(number, note) for number in numbers}

@@ -1,7 +1,6 @@
 """What all of a stream's units share: how its rows tell the time, and which columns it has."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,23 +12,16 @@ from whenthen.errors import WhenThenError, unknown
 from whenthen.live.columns import FEW_ROWS, Columns, Learned
 from whenthen.live.notes import Notes
 from whenthen.live.plan import Plan
+from whenthen.live.time_form import TimeChoice
 from whenthen.options.reading import ReadOptions
-from whenthen.reading.names import names_time
-from whenthen.reading.times.choice import find_time
-from whenthen.reading.times.columns import shape_of
 from whenthen.reading.times.forms import TimeForm
 from whenthen.table.batch import BatchReader
 from whenthen.table.layout import Reading
 from whenthen.table.preparation import Preparation, given_options
+from whenthen.table.slots import as_series
 
-CHANCES = 3
-"""So many first rows may be broken before their time is given up as unreadable."""
 STEADY_ROWS = 5
 """A key that comes in so many rows running is no rare mark, nor a slower sensor's."""
-_NO_TIME = (
-    "The rules need a time column, and the rows show none. Name it with --time, or give rules "
-    "whose lags are numbers of rows."
-)
 
 
 class Batch(NamedTuple):
@@ -50,8 +42,7 @@ class Settled(msgspec.Struct):
     """What the rows so far have shown. `runs` count the latest rows that have had each key; or,
     below zero, those that have lacked a key that used to be there."""
 
-    begun: bool = False
-    form: TimeForm | None = None
+    time: TimeChoice = msgspec.field(default_factory=TimeChoice)
     header: list[str] | None = None
     columns: Learned = msgspec.field(default_factory=Learned)
     runs: dict[str, int] = {}
@@ -79,20 +70,24 @@ def inherit(saved: Mapping[str, Any] | None, options: ReadOptions) -> Preparatio
 
 
 class Intake:
-    """Settles the time on the first rows, and keeps watch over the header. `alert` is told what
-    people must hear of."""
+    """Keeps watch over the stream's columns. `alert` is told what people must hear of."""
 
     def __init__(
         self, plan: Plan, settled: Settled, notes: Notes, alert: Callable[[str, str], None]
     ) -> None:
-        self._plan, self.settled, self._notes, self._alert = plan, settled, notes, alert
+        self.settled, self._notes, self._alert = settled, notes, alert
         saved = plan.rules.settings.get("preparation")
         self.saved = inherit(saved if isinstance(saved, dict) else None, plan.options)
+        self._needs_time = plan.needs_time
         self.options = ReadOptions(**self.saved.options)
         self.reader = BatchReader(self.options, self.saved.fences)
         self.reading = Reading(self.options, self.saved, plan.rules.conditions, self.saved.options)
         self.columns = Columns(self.reading, plan.spared, settled.columns, notes.say_once)
-        self._refused = 0
+
+    @property
+    def form(self) -> TimeForm | None:
+        """How the rows tell the time, if they do."""
+        return self.settled.time.form
 
     @property
     def time_columns(self) -> list[str]:
@@ -111,51 +106,19 @@ class Intake:
         names = {*self.time_columns, self.entity or "", *(events.what if events else ())}
         return {*self.columns.named, *self.saved.forms, *names} - {""}
 
-    def settle_time(self, batch: Batch) -> bool:
-        """Whether it is known how the rows tell the time. A first row or two may not show it."""
-        cells, form = batch.cells, self.settled.form
-        moved = form and batch.header and not {*form.columns} <= {*cells.columns}
-        if self.settled.begun and not moved:
-            return True
-        try:
-            found = self._time_form(cells)
-        except WhenThenError as error:
-            self._refused += len(cells)
-            if not moved and (batch.last or self._refused >= CHANCES):
-                raise
-            for _ in range(len(cells)):
-                self._notes.skip(f"a row. {str(error).rstrip('.')}")
-            return False
-        self.settled.begun, self.settled.form = True, found or form
-        return True
-
-    def _time_form(self, cells: pl.DataFrame) -> TimeForm | None:
-        saved, options = self.saved.time, self.options
-        fits = saved is not None and not options.time and set(saved.columns) <= set(cells.columns)
-        fits &= not options.time_format
-        if self.saved.forms and saved is None and not options.time and len(cells) < FEW_ROWS:
-            return None
-        try:
-            found = find_time(cells, options, saved, [], {*self.columns.named, *self.saved.forms})
-            if found is None and not fits and self._leads_with_time(cells):
-                found = find_time(cells, replace(options, time=(cells.columns[0],)), None, [])
-        except WhenThenError:
-            if fits:
-                return saved
-            raise
-        needed = self._plan.needs_time or options.entity not in (None, "none") or options.resample
-        if found is None and not fits and needed:
-            raise WhenThenError(_NO_TIME)
-        if fits and saved and (found is None or set(found[0].columns) < set(saved.columns)):
-            return saved  # A few rows do not show that a date needs the hour beside it.
-        return found and found[0]
-
-    def _leads_with_time(self, cells: pl.DataFrame) -> bool:
-        """One row cannot show that a number rises, so its name and place must do."""
-        name = cells.columns[0]
-        if len(cells) > 1 or self.options.time or name in self.columns.named:
-            return False
-        return names_time(name) and "time" in name.lower() and shape_of(cells[name]) == "number"
+    def admitted(self, batch: Batch, by: str | None) -> pl.DataFrame:
+        """The cells that are ready to be timed, a row to a time even if a line holds a day."""
+        cells = batch.cells
+        if len(cells) and not self.columns.named <= {*cells.columns}:
+            cells = as_series(cells, [])
+        return self.settled.time.admit(
+            cells,
+            self.reading,
+            by,
+            needed=self._needs_time,
+            declared=bool(batch.header),
+            last=batch.last,
+        )
 
     def check_columns(self, wide: pl.DataFrame, *, complete: bool) -> None:
         """Refuse or report the columns that the rules read and that no row has had.
@@ -173,12 +136,11 @@ class Intake:
             names = ", ".join(sorted(absent))
             self._notes.say_once(f"The feed has no {names}, so the alarms' outcomes are unknown.")
 
-    def check_header(self, batch: Batch) -> None:
-        """Tell of the columns in use that a new header leaves out, or that rows by name have."""
+    def check_header(self, batch: Batch, keys: Collection[str]) -> None:
+        """Tell of the columns in use, or a long table's `keys`, that the rows no longer have."""
         settled, cells = self.settled, batch.cells
         names = batch.header or cells.columns
-        long = self.saved.long
-        used = {*self.columns.used(names), self.entity, *(long.values if long else ())}
+        used = {*self.columns.used(names), *keys}
         gone = []
         if batch.header is not None:
             before = dict.fromkeys([*(settled.header or ()), *cells.columns])

@@ -39,6 +39,13 @@ class Shape(msgspec.Struct):
         """Whether several rows may make one."""
         return bool(self.long or self.spacing.step or self.spacing.rounds or self.shares_times)
 
+    @property
+    def keys(self) -> list[str]:
+        """The columns from which those of the wide table are made, if it is not wide already."""
+        if self.long is not None:
+            return [self.long.entity, *self.long.values]
+        return self.spacing.events.what if self.spacing.events else []
+
     def learn(
         self, cells: pl.DataFrame, form: TimeForm | None, reading: Reading, *, last: bool
     ) -> None:

@@ -50,10 +50,10 @@ def gathered(arrivals: "queue.Queue[T]", most: int) -> list[T]:
     return found
 
 
-def piped(descriptor: int) -> Iterator[Block]:
+def piped(pipe: int | Path) -> Iterator[Block]:
     """The bytes of a pipe, until it is closed."""
     pieces: queue.Queue[bytes | OSError] = queue.Queue(BLOCK // PIECE)
-    threading.Thread(target=_pump, args=(descriptor, pieces), daemon=True).start()
+    threading.Thread(target=_pump, args=(pipe, pieces), daemon=True).start()
     last = False
     while not last:
         content = []
@@ -65,8 +65,10 @@ def piped(descriptor: int) -> Iterator[Block]:
         yield Block(b"".join(content), last)
 
 
-def _pump(descriptor: int, pieces: "queue.Queue[bytes | OSError]") -> None:
+def _pump(pipe: int | Path, pieces: "queue.Queue[bytes | OSError]") -> None:
     try:
+        # Opening a named pipe waits for its writer, so it is done on this thread.
+        descriptor = os.open(pipe, os.O_RDONLY) if isinstance(pipe, Path) else pipe
         while piece := os.read(descriptor, PIECE):
             pieces.put(piece)
         pieces.put(b"")

@@ -24,6 +24,8 @@ SAVING_SHARE = 0.1
 """The share of its time that a busy watch spends on saving its state."""
 PARTING_SECONDS = 2
 """How long a watch that is told to stop waits for a receiver."""
+PACKED_ROWS = 200_000
+"""How many rows of a file that is read whole are watched between two looks at the signals."""
 
 Batches = Generator[Batch, None, None]
 
@@ -74,9 +76,8 @@ def _from_file(watcher: Watcher, name: str, follow: bool) -> Batches:
         return
     path, state, position = Path(name).expanduser(), watcher.options.state, watcher.position
     try:
-        if not path.is_file():
-            with path.open("rb", buffering=0) as pipe:
-                yield from parsed(watcher, sources.piped(pipe.fileno()))
+        if path.is_fifo() or path.is_char_device():
+            yield from parsed(watcher, sources.piped(path))
             return
         if state is not None and Path(state).expanduser().resolve() == path.resolve():
             raise WhenThenError(f"{name} is the log itself. Give --state another name.")
@@ -84,7 +85,11 @@ def _from_file(watcher: Watcher, name: str, follow: bool) -> Batches:
             packed = is_packed(opened.read(8))
         if packed:  # Such a file cannot grow by lines.
             raw = read_raw(name, watcher.options)
-            yield Batch(raw.frame, raw.frame.columns, raw.decimal, last=True)
+            for at in range(0, len(raw.frame), PACKED_ROWS):
+                last = at + PACKED_ROWS >= len(raw.frame)
+                yield Batch(
+                    raw.frame.slice(at, PACKED_ROWS), raw.frame.columns, raw.decimal, last=last
+                )
             return
         file = GrowingFile(path, position.place, follow=follow)
         if follow:

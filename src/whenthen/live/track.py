@@ -46,7 +46,7 @@ class Memory(msgspec.Struct):
     @classmethod
     def new(cls, plan: Plan, intake: Intake) -> "Memory":
         """The memory of a unit with no rows."""
-        form = intake.settled.form
+        form = intake.form
         scale: Scale = "rows" if form is None else "steps" if form.format == "steps" else "time"
         cadence = Cadence.of(plan.given_step, plan.likely_step, fixed=plan.options.step is not None)
         tail, ledger = Tail(scale, cadence, np.empty(0, np.int64)), Ledger.of(plan.listed)
@@ -95,10 +95,8 @@ class Track:
                 yield from self._add(self._wide(run, math.inf if ends else idle), batch, last=ends)
 
     def _timed(self, cells: pl.DataFrame, *, last: bool) -> Timed | None:
-        memory, intake, form = self.memory, self._intake, self._intake.settled.form
-        keys = [*(form.columns if form else ())]
-        if long := memory.shape.long:
-            keys += [long.entity, *long.values]
+        memory, intake, form = self.memory, self._intake, self._intake.form
+        keys = [*(form.columns if form else ()), *(memory.shape.keys if memory.shape.long else ())]
         if absent := [n for n in keys if cells.schema.get(n, pl.Null()) in (pl.Null, pl.List)]:
             cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
         if form and cells.width == len(form.columns) and intake.columns.named == {BARE}:
@@ -135,7 +133,7 @@ class Track:
         wide = replace(
             wide, frame=intake.columns.typed(wide.frame, rows, shape.spacing, batch.decimal)
         )
-        if intake.settled.form is not None:
+        if intake.form is not None:
             memory.tail.cadence.learn(wide, whole=first and last)
         memory.rows += rows
         parts = -(-rows // min(max(64, CELLS // (1 + len(self._plan.listed))), MOST_ROWS))

@@ -24,7 +24,6 @@ from whenthen.options.watch import WatchOptions
 from whenthen.reading.cells.values import to_labels
 from whenthen.reading.formats.frames import to_cells
 from whenthen.reading.formats.records import from_records
-from whenthen.reading.names import names_time, plays
 from whenthen.rules import layout
 from whenthen.rules.ruleset import Rules, RuleSet
 
@@ -141,10 +140,12 @@ class Watcher:
             raise WhenThenError("This Watcher is closed. Make a new one for more rows.")
         self._closed = batch.last
         batch = batch._replace(last=batch.last and self._file is None)
-        now, parts = time.monotonic(), self._by_unit(batch)
-        if parts:
+        now, first = time.monotonic(), next((t.memory for t in self._tracks.values()), None)
+        if len(batch.cells):
             self._sends, self._latest = not batch.old, now
-            self.intake.check_header(batch)
+            self.intake.check_header(batch, first.shape.keys if first else ())
+        batch = batch._replace(cells=self.intake.admitted(batch, self.by or self.plan.mined_by))
+        if parts := self._by_unit(batch):
             self._heard |= dict.fromkeys(parts, now)
             self.notifier.hear(() if batch.old else parts)
         for unit in parts if parts and not batch.last else self._tracks:
@@ -154,9 +155,8 @@ class Watcher:
                 self._tell(told, self._tracks[unit])
                 yield from filter(None, [told.events])
         self.log.end_batch()
-        memory = next((track.memory for track in self._tracks.values()), None)
-        steady = memory is None or memory.shape.spacing.events is None
-        self.notifier.listen(memory.step if memory else self.plan.given_step, steady=steady)
+        steady = first is None or first.shape.spacing.events is None
+        self.notifier.listen(first.step if first else self.plan.given_step, steady=steady)
 
     def save(self, *, only_changes: bool = False) -> None:
         """Write the state file, if there is one."""
@@ -191,17 +191,13 @@ class Watcher:
     def _by_unit(self, batch: Batch) -> dict[str | None, pl.DataFrame]:
         """Each unit's cells. A unit that is new gets its track."""
         cells = batch.cells
-        if cells.is_empty():
-            return {}
         if self.by is None and not self._tracks:
             self.by = self.plan.mined_by if self.plan.mined_by in cells.columns else None
+        if cells.is_empty():
+            return {}
         parts: dict[str | None, pl.DataFrame] = {None: cells}
         if self.by is not None:
             parts = self._split(cells, self.by, batch)
-        if not parts or not self.intake.settle_time(
-            batch._replace(cells=max(parts.values(), key=len))
-        ):
-            return {}
         for unit in (unit for unit in parts if unit not in self._tracks):
             if len(self._tracks) == MOST_UNITS:
                 raise WhenThenError(
@@ -216,7 +212,7 @@ class Watcher:
             raise unknown("column", by, cells.columns)
         readable = by in cells and not cells[by].dtype.is_nested()
         units = to_labels(cells[by], [""]) if readable else pl.lit(None, pl.String).alias(by)
-        dated = names_time(by) or any(plays(by, part) for part in ("year", "month", "day"))
+        dated = self.intake.form is not None and by in self.intake.form.columns
         parts = cells.with_columns(units).partition_by(by, as_dict=True, include_key=dated)
         for _ in range(len(parts.pop((None,), ()))):
             self.log.skip(f"a row with no {by}")
