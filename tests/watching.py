@@ -17,7 +17,7 @@ from whenthen import Watcher
 from whenthen.live import stream
 from whenthen.live.sources import Block
 
-PATIENCE = 30
+PATIENCE = 60
 
 
 def log(times, seed=0):

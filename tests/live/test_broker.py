@@ -182,6 +182,12 @@ def test_with_a_state_the_broker_keeps_what_comes_while_the_watch_is_down(mosqui
     assert (watcher.record()[0].counts.both, watcher.skipped) == (50, 0)
 
 
+def test_a_message_may_name_its_sensor():
+    messages = [(0, "log", json.dumps({"tag": tag, "value": 1})) for tag in ("a", "b", "\ud800")]
+    rows, skipped = rows_of(messages, 1, "log")
+    assert (rows, len(skipped)) == ([(0, {"a": 1, "b": 1})], 1)
+
+
 def test_two_units_sensors_are_not_taken_for_one():
     with pytest.raises(WhenThenError, match="--by unit"):
         rows_of([(0, "plant/u1/a", "1"), (0, "plant/u2/a", "2")], 1)

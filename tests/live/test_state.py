@@ -11,6 +11,7 @@ from watching import Command, every, kinds, line, log, replayed, row, until
 import whenthen
 from whenthen import RuleSet, Watcher, WhenThenError
 from whenthen.live import stream
+from whenthen.live.sources import Block, GrowingFile
 
 TEXT = "a > 5 => b > 5 after 2min"
 RULES = [TEXT, "a mean over 9 > 4 and mode != on => b > 6 starts after 2..5"]
@@ -62,6 +63,16 @@ def test_a_file_is_taken_up_within_a_line_and_after_rotations(tmp_path):
     (tmp_path / "log.csv.1").write_text("time,a,b\n" + line(2, b=9))
     path.write_text("time,a,b\n" + line(3))
     assert caught_up(path, state) == ["fired", "held", "failed"]
+
+
+def test_old_rows_stay_old_if_a_watch_stops_among_them(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("old,old")
+    first = GrowingFile(path, None, follow=True)
+    next(first.blocks(4))
+    path.write_text("old,old,new")
+    blocks = GrowingFile(path, first.place, follow=True).blocks()
+    assert [next(blocks), next(blocks)] == [Block(b"old", old=True), Block(b",new")]
 
 
 def test_after_a_kill_no_event_is_lost_and_the_record_is_whole(tmp_path):

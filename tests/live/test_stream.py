@@ -125,7 +125,7 @@ def test_the_lines_are_the_events_in_json(monkeypatch, many):
     log = log.with_columns(note=pl.lit('a "\\ \x9b\x1b é'), site=pl.lit("S"), on=True)
     rules = [*rules, "note != x and on = true and wind > 1 => wind > 3 after 5min"]
     expected = Watcher(rules, by="site").close(log)
-    batch = stream.Batch(log, last=True)
+    batch = stream.Arrival(log, last=True)
     lines = b"".join(
         bytes(p) for e in Watcher(rules, by="site").events(batch) for p in e.json_lines()
     )

@@ -9,7 +9,7 @@ import numpy as np
 from whenthen.arrays import Flags, Integers
 from whenthen.counting.rows import outcomes, when_rows
 from whenthen.judge.events import begins_run
-from whenthen.live.events import FIRED, RESUMED, STOPPED, UNKNOWN, Part
+from whenthen.live.events import FIRED, RESUMED, STOPPED, UNKNOWN, EventGrid
 from whenthen.live.health import Health
 from whenthen.live.plan import Group, Paced, Plan
 from whenthen.live.tail import View
@@ -20,12 +20,12 @@ from whenthen.table.vectors import Vectors
 class Findings(NamedTuple):
     """What new rows bring: events, the firings that begin an alarm, and turns of health."""
 
-    events: list[Part]
-    alarms: list[Part]
-    turns: list[Part]
+    events: list[EventGrid]
+    alarms: list[EventGrid]
+    turns: list[EventGrid]
 
 
-class Marks(NamedTuple):
+class Firings(NamedTuple):
     """Flags of shape (rules, rows) for the rows of a view from `first` on."""
 
     first: int
@@ -63,14 +63,14 @@ class Engine:
         self.vectors, self._axis = Vectors(view.table), view.table.axis
         self._follows = self._axis.follows
         self._on: dict[int, Flags] = {}  # For each rule, the new rows at which its alarm is on.
-        self._turns: list[Part] = []
+        self._turns: list[EventGrid] = []
 
     def advance(self, *, last: bool) -> Findings:
         """Tell of the new rows, and settle the ripe ones. If they are the `last`, all are."""
         view, axis, ledger = self._view, self._axis, self._ledger
-        earlier: list[Part] = []
-        firings: list[Part] = []
-        at_once: list[Part] = []
+        earlier: list[EventGrid] = []
+        firings: list[EventGrid] = []
+        at_once: list[EventGrid] = []
         for group in self._paced.groups:
             lag, members = group.lag, group.members
             ripe = int(np.searchsorted(axis.ticks, view.horizon - lag * axis.step, side="right"))
@@ -81,14 +81,14 @@ class Engine:
                 marks.at(slice(view.first, len(axis)))[1],
                 np.arange(view.first, len(axis)),
             )
-            firings.append(Part(members, np.int8(FIRED) * alerts, rows, rows))
+            firings.append(EventGrid(members, np.int8(FIRED) * alerts, rows, rows))
             if ripe > begin.min():
                 parts = self._settle(group, slice(int(begin.min()), ripe), begin, marks)
                 (earlier if lag else at_once).extend(parts)
                 ledger.open[members] = np.maximum(ledger.open[members], view.numbers[ripe - 1] + 1)
         return Findings([*earlier, *firings, *at_once], list(self._alarms()), self._turns)
 
-    def _marks(self, members: Integers, first: int) -> Marks:
+    def _marks(self, members: Integers, first: int) -> Firings:
         rules = [self._paced.rules[at] for at in members]
         when = np.array([when_rows(self.vectors, rule)[first:] for rule in rules])
         on = when.copy()
@@ -97,12 +97,14 @@ class Engine:
                 own &= ~self.vectors.marks(onset.before_onset)[first:]  # Too late to warn of.
         self._on.update(zip(members.tolist(), on[:, self._view.first - first :], strict=True))
         if not self._options.episodes:
-            return Marks(first, when, on)
+            return Firings(first, when, on)
         alerts = on.copy()
         alerts[:, 1:] &= ~(on[:, :-1] & self._follows[first + 1 :])
-        return Marks(first, when, alerts)
+        return Firings(first, when, alerts)
 
-    def _settle(self, group: Group, span: slice, begin: Integers, marks: Marks) -> Iterator[Part]:
+    def _settle(
+        self, group: Group, span: slice, begin: Integers, marks: Firings
+    ) -> Iterator[EventGrid]:
         """Count the rows of a span, whose partners are now certain, and tell their outcomes."""
         members, rows = group.members, np.arange(span.start, span.stop)
         (when, alerts), paired = marks.at(span), self._axis.partners(group.lag) >= 0
@@ -125,16 +127,16 @@ class Engine:
         known = self._view.known_at(rows, group.lag)
         if not self._options.episodes and (untold := counted & ~alerts).any():
             # A warning was kept back, yet it counts: its event had not begun when its span did.
-            yield Part(members, np.int8(FIRED) * untold, rows, known)
+            yield EventGrid(members, np.int8(FIRED) * untold, rows, known)
             alerts = alerts | untold
         # THEN implies observed, and the three outcomes are numbered in a row.
         kinds = np.int8(UNKNOWN) - observed.view(np.int8) - then.view(np.int8)
-        yield Part(members, kinds * alerts, rows, known)
+        yield EventGrid(members, kinds * alerts, rows, known)
         for at in np.flatnonzero(counted.any(axis=1)).tolist():
             health = self._ledger.health[members[at]]
             for turn, stopped in health.update(counted[at], then[at], starts[at]):
                 kind = np.array([[STOPPED if stopped else RESUMED]], np.int8)
-                self._turns.append(Part(members[[at]], kind, rows[[turn]], known[[turn]]))
+                self._turns.append(EventGrid(members[[at]], kind, rows[[turn]], known[[turn]]))
                 yield from self._turns[-1:] if self._options.status else ()
 
     def _scopes(self, members: Integers, span: slice) -> Flags:
@@ -145,7 +147,7 @@ class Engine:
                 scopes[at] = recurring.covers(self._axis.cycle_seconds(recurring.every)[span])
         return scopes
 
-    def _alarms(self) -> Iterator[Part]:
+    def _alarms(self) -> Iterator[EventGrid]:
         """The firings at rows where an alarm comes on after its quiet time."""
         ticks, first, pauses = self._axis.ticks, self._view.first, self._ledger.pauses
         for at, (members, quiet) in enumerate(self._paced.alarms):
@@ -157,4 +159,4 @@ class Engine:
                 pauses[at] = int(ticks[-1] - times[-1])
                 begin = rows[begins_run(times, quiet, self._axis.step)[len(before) :]]
                 kinds = np.int8(FIRED) * on[:, begin]
-                yield Part(np.array(members), kinds, first + begin, first + begin)
+                yield EventGrid(np.array(members), kinds, first + begin, first + begin)

@@ -28,7 +28,7 @@ CHUNK_BYTES = 2**19
 TIME = 0
 
 
-class Part(NamedTuple):
+class EventGrid(NamedTuple):
     """Events of some rules at some rows. `known` is the row that makes each row's known."""
 
     rules: Integers
@@ -83,7 +83,7 @@ class Form:
 
 
 @dataclass(frozen=True, eq=False)
-class Events:
+class EventTable:
     """Events in order. They share few times and readings, each of which is written out once."""
 
     form: Form
@@ -93,8 +93,8 @@ class Events:
 
     @classmethod
     def of(
-        cls, parts: Sequence[Part], form: Form, vectors: Vectors, *, paced: bool
-    ) -> "Events | None":
+        cls, parts: Sequence[EventGrid], form: Form, vectors: Vectors, *, paced: bool
+    ) -> "EventTable | None":
         """The parts' events by the row that made them known, and then in the order given."""
         rows = len(vectors.table)
         told, sizes = np.zeros((len(form.fields), rows), np.bool_), np.zeros(rows + 2, np.int64)
@@ -128,7 +128,7 @@ class Events:
         return events
 
     def _readings(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Each event's readings by name. Events that have the same ones share them."""
+        """Each event's readings by name. EventTable that have the same ones share them."""
         _, rules, rows = self.table.T
         told = np.zeros((len(self.form.fields), len(self.places)), np.bool_)
         rules = self.form.first_alike[rules]

@@ -24,7 +24,7 @@ STEADY_ROWS = 5
 """A key that comes in so many rows running is no rare mark, nor a slower sensor's."""
 
 
-class Batch(NamedTuple):
+class Arrival(NamedTuple):
     """Named cells. `header` lists the stream's columns as of its last row, if it declares them.
 
     `decimal` is the mark that usually goes with their text. `old` rows send no message. The `last`
@@ -106,7 +106,7 @@ class Intake:
         names = {*self.time_columns, self.entity or "", *(events.what if events else ())}
         return {*self.columns.named, *self.saved.forms, *names} - {""}
 
-    def admitted(self, batch: Batch, by: str | None) -> pl.DataFrame:
+    def admitted(self, batch: Arrival, by: str | None) -> pl.DataFrame:
         """The cells that are ready to be timed, a row to a time even if a line holds a day."""
         cells = batch.cells
         if len(cells) and not self.columns.named <= {*cells.columns}:
@@ -136,7 +136,7 @@ class Intake:
             names = ", ".join(sorted(absent))
             self._notes.say_once(f"The feed has no {names}, so the alarms' outcomes are unknown.")
 
-    def check_header(self, batch: Batch, keys: Collection[str]) -> None:
+    def check_header(self, batch: Arrival, keys: Collection[str]) -> None:
         """Tell of the columns in use, or a long table's `keys`, that the rows no longer have."""
         settled, cells = self.settled, batch.cells
         names = batch.header or cells.columns

@@ -1,5 +1,6 @@
 """The loops that run once for every event. They are compiled only when there is much to do."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -9,16 +10,18 @@ from numpy.typing import NDArray
 from whenthen.arrays import Integers
 
 Loop = Callable[..., Any]
-MANY = 5000
-"""Fewer rounds than this take Python a few milliseconds, where loading Numba takes hundreds."""
+MANY = 50_000
+"""Python takes about as long over so many rounds as it does to load Numba."""
 STRIDE = 32
 _WINDOW = np.dtype([("bytes", f"S{STRIDE}")])
 _compiled: dict[Loop, Loop] = {}
+_rounds: Counter[Loop] = Counter()
 
 
 def suited(loop: Loop, rounds: int) -> Loop:
-    """A loop as it is for a few rounds, so that no live alert waits for a compiler."""
-    if rounds >= MANY and loop not in _compiled:
+    """A loop as it is until it has run many rounds, so that no first alert waits for a compiler."""
+    _rounds[loop] += rounds
+    if _rounds[loop] >= MANY and loop not in _compiled:
         from whenthen.counting.jit import kernel
 
         _compiled[loop] = kernel(loop)

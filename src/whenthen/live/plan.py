@@ -9,7 +9,7 @@ import numpy as np
 
 from whenthen.arrays import Integers
 from whenthen.errors import WhenThenError
-from whenthen.live.readings import Reading
+from whenthen.live.readings import Witness
 from whenthen.options.kinds import flag
 from whenthen.options.watch import WatchOptions
 from whenthen.rules.condition import Condition
@@ -128,11 +128,11 @@ def _group(rules: Sequence[Rule], members: Integers) -> Group:
     return Group(rules[members[0]].lag, members, list(places), np.array(own))
 
 
-def _readings(rules: Sequence[Rule]) -> tuple[list[Reading], list[list[int]]]:
+def _readings(rules: Sequence[Rule]) -> tuple[list[Witness], list[list[int]]]:
     """The distinct readings of the rules' WHEN sides, and which of them each rule has."""
-    found: dict[object, tuple[int, Reading]] = {}
+    found: dict[object, tuple[int, Witness]] = {}
     own = []
     for rule in rules:
-        named = {reading.name: reading for reading in map(Reading, rule.when)}
+        named = {reading.name: reading for reading in map(Witness, rule.when)}
         own.append([found.setdefault(r.key, (len(found), r))[0] for r in named.values()])
     return [reading for _, reading in found.values()], own

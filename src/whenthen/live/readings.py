@@ -12,7 +12,7 @@ from whenthen.rules.timings import AsOf, StartsWithin, Timing, WithinLast
 from whenthen.table.vectors import Vectors
 
 
-class Reading(NamedTuple):
+class Witness(NamedTuple):
     """A condition's variable, at the row where its test was met."""
 
     condition: Condition

@@ -1,5 +1,6 @@
 """Rows that must be merged or laid on a step, by the code that does so for a file."""
 
+import math
 from collections.abc import Collection
 
 import msgspec
@@ -9,6 +10,8 @@ import polars as pl
 from whenthen.arrays import Flags, Integers
 from whenthen.live.order import NEVER, joined
 from whenthen.live.shape import Shape
+from whenthen.live.tail import JUMP_STEPS
+from whenthen.reading.times.gaps import usual_gap
 from whenthen.rules.durations import SECOND
 from whenthen.table.grid import step_length
 from whenthen.table.order import Timed
@@ -46,7 +49,7 @@ class Regrid(msgspec.Struct):
         window = self.window = joined(self.window, timed)
         if window is None:
             return None
-        now = window.elapsed[-1] + idle * SECOND
+        now = _now(window, shape, idle)
         if timed is None and (self.due is None or now < self.due):
             return None
         laid = on_step(window, shape.long, shape.spacing, missing, strict=False)
@@ -65,6 +68,17 @@ class Regrid(msgspec.Struct):
         self.given, self.due = min(self.given, to), None
         if self.window is not None:
             self.window = joined(self.window.take(np.flatnonzero(self.window.elapsed <= to)), None)
+
+
+def _now(window: Timed, shape: Shape, idle: float) -> float:
+    """The time that has surely come. A jump in the last row may be a wrong stamp, so it must wait
+    for the next row; but an event, which often has none for long, only until the feed is idle."""
+    times, spacing = window.elapsed, shape.spacing
+    if spacing.step is not None and len(times) > 1 and idle < math.inf:
+        usual = max(step_length(spacing.step, times), usual_gap(times[-WINDOW_ROWS:-1]))
+        if times[-1] - times[-2] > JUMP_STEPS * usual and not (spacing.events and idle):
+            return float(times[-2])
+    return float(times[-1] + idle * SECOND)
 
 
 def _wait(shape: Shape, window: Timed) -> int:
@@ -87,10 +101,11 @@ def _filled(laid: Timed, shape: Shape, needed: Collection[str]) -> Flags:
 
 def _trimmed(window: Timed, shape: Shape, times: Integers, given: int) -> Timed:
     """The window with its old rows replaced by each column's last value, set at one of `times`."""
-    if len(window.wall) < 2 * WINDOW_ROWS:
+    rows = 1 if shape.spacing.events else WINDOW_ROWS  # A few events may span a great many steps.
+    if len(window.wall) < 2 * rows:
         return window
     reach = 2 * max(shape.spacing.reach.values(), default=0)
-    times = times[(times < window.elapsed[-WINDOW_ROWS]) & (times < given - reach)]
+    times = times[(times < window.elapsed[-rows]) & (times < given - reach)]
     if not len(times):
         return window
     cut = int(np.searchsorted(window.elapsed, times[-1], side="right"))

@@ -125,6 +125,6 @@ def _fits(reading: Reading, cells: pl.DataFrame) -> bool:
 
 def _shares_times(timed: Timed) -> bool:
     later = np.flatnonzero(np.diff(timed.elapsed) == 0) + 1
-    return any(
+    return len(later) > 0 and any(
         (cells[later - 1].is_null() & cells[later].is_not_null()).any() for cells in timed.frame
     )

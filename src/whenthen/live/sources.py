@@ -17,6 +17,8 @@ from whenthen.errors import WhenThenError
 T = TypeVar("T")
 
 BLOCK = 4 * 2**20
+FLEET_BLOCK = 16 * BLOCK
+"""Each unit costs some milliseconds a batch, so a fleet catches up in fewer and larger ones."""
 PIECE = 2**16
 POLL_SECONDS = 0.05
 LULL_SECONDS = 0.005
@@ -50,14 +52,14 @@ def gathered(arrivals: "queue.Queue[T]", most: int) -> list[T]:
     return found
 
 
-def piped(pipe: int | Path) -> Iterator[Block]:
-    """The bytes of a pipe, until it is closed."""
-    pieces: queue.Queue[bytes | OSError] = queue.Queue(BLOCK // PIECE)
+def piped(pipe: int | Path, size: int = BLOCK) -> Iterator[Block]:
+    """The bytes of a pipe, up to `size` at a time, until it is closed."""
+    pieces: queue.Queue[bytes | OSError] = queue.Queue(size // PIECE)
     threading.Thread(target=_pump, args=(pipe, pieces), daemon=True).start()
     last = False
     while not last:
         content = []
-        for piece in gathered(pieces, BLOCK // PIECE):
+        for piece in gathered(pieces, size // PIECE):
             if isinstance(piece, OSError):
                 raise WhenThenError(f"Cannot read the stream: {piece.strerror}.")
             content.append(piece)
@@ -76,28 +78,31 @@ def _pump(pipe: int | Path, pieces: "queue.Queue[bytes | OSError]") -> None:
         pieces.put(error)
 
 
-class Place(msgspec.Struct, frozen=True):
-    """How far a file has been read. Its inode and its last bytes know it under any name."""
+class FilePlace(msgspec.Struct, frozen=True):
+    """How far a file has been read. Its inode and its last bytes know it under any name.
+
+    The file's first `old` bytes were there before the watch first began.
+    """
 
     inode: int = 0
     offset: int = 0
     mark: bytes = b""
+    old: int = 0
 
 
 class GrowingFile:
     """A log from its start, or from a `place`. If it is rotated, the old file is finished first."""
 
-    def __init__(self, path: Path, place: Place | None, *, follow: bool) -> None:
+    def __init__(self, path: Path, place: FilePlace | None, *, follow: bool) -> None:
         self._path, self._follow = path, follow
         found = path.stat()
-        self.place = place or Place(found.st_ino)
-        self._backlog = found.st_size if follow and place is None else 0
+        self.place = place or FilePlace(found.st_ino, old=found.st_size if follow else 0)
         self._file: BinaryIO | None = None
 
-    def blocks(self) -> Generator[Block, None, None]:
+    def blocks(self, size: int = BLOCK) -> Generator[Block, None, None]:
         """The bytes, with `place` just past each block when it is given."""
         try:
-            while not (block := self._read()).last:
+            while not (block := self._read(size)).last:
                 idle = block == Block()
                 if idle and not KEEPS_OPEN:
                     self._close()
@@ -108,23 +113,24 @@ class GrowingFile:
         finally:
             self._close()
 
-    def _read(self) -> Block:
+    def _read(self, size: int) -> Block:
         if self._file is None or not self._seek(self._file):
             self._close()
             self._file = next(filter(None, map(self._opened, self._candidates())), None)
         successor = self._successor()  # Asked first, so that the old file's last bytes are seen.
-        if self._file and (content := self._file.read(min(self._backlog, BLOCK) or BLOCK)):
-            inode, offset = os.fstat(self._file.fileno()).st_ino, self.place.offset + len(content)
-            self.place = Place(inode, offset, (self.place.mark + content[-MARK:])[-MARK:])
-            old, self._backlog = self._backlog > 0, max(0, self._backlog - len(content))
-            return Block(content, old=old)
+        place = self.place
+        backlog = max(0, place.old - place.offset)
+        if self._file and (content := self._file.read(min(backlog, size) or size)):
+            inode, mark = os.fstat(self._file.fileno()).st_ino, place.mark + content[-MARK:]
+            self.place = FilePlace(inode, place.offset + len(content), mark[-MARK:], place.old)
+            return Block(content, old=backlog > 0)
         if successor is None:
             return Block(last=not self._follow)
         self._close()
         if self.place.offset and (rewritten := self._opened(successor)):
             self._file = rewritten  # Some loggers write the whole file anew for each row.
-            return self._read()
-        self.place, self._backlog = Place(_stat(successor).st_ino), 0
+            return self._read(size)
+        self.place = FilePlace(_stat(successor).st_ino)
         return Block(rotated=True)
 
     def _seek(self, file: BinaryIO) -> bool:

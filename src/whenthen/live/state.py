@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.errors import WhenThenError
-from whenthen.live.sources import Place
+from whenthen.live.sources import FilePlace
 from whenthen.live.topics import Board
 from whenthen.reading.reader import Bookmark
 from whenthen.rules.storage import replacing
@@ -25,7 +25,7 @@ _AFRESH = "To start afresh, delete it or give --state another name."
 class Position(msgspec.Struct, omit_defaults=True):
     """Where a feed stands: in a file and its text, or with a broker and its sensors."""
 
-    place: Place | None = None
+    place: FilePlace | None = None
     bookmark: Bookmark | None = None
     client: str | None = None
     boards: dict[str, Board] = {}

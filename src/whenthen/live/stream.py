@@ -11,7 +11,7 @@ import polars as pl
 from whenthen.errors import WhenThenError
 from whenthen.live import sources
 from whenthen.live.broker import Subscription, is_broker, new_client_name
-from whenthen.live.intake import Batch
+from whenthen.live.intake import Arrival
 from whenthen.live.sources import Block, GrowingFile
 from whenthen.live.topics import Topics
 from whenthen.live.watcher import PATIENCE_SECONDS, Watcher
@@ -27,7 +27,7 @@ PARTING_SECONDS = 2
 PACKED_ROWS = 200_000
 """How many rows of a file that is read whole are watched between two looks at the signals."""
 
-Batches = Generator[Batch, None, None]
+Batches = Generator[Arrival, None, None]
 
 
 def watch(
@@ -71,13 +71,14 @@ def _until(stopping: Callable[[], bool], batches: Batches) -> Batches:
 
 
 def _from_file(watcher: Watcher, name: str, follow: bool) -> Batches:
+    size = sources.FLEET_BLOCK if watcher.by or watcher.plan.mined_by else sources.BLOCK
     if name == "-":
-        yield from parsed(watcher, sources.piped(sys.stdin.fileno()))
+        yield from parsed(watcher, sources.piped(sys.stdin.fileno(), size))
         return
     path, state, position = Path(name).expanduser(), watcher.options.state, watcher.position
     try:
         if path.is_fifo() or path.is_char_device():
-            yield from parsed(watcher, sources.piped(path))
+            yield from parsed(watcher, sources.piped(path, size))
             return
         if state is not None and Path(state).expanduser().resolve() == path.resolve():
             raise WhenThenError(f"{name} is the log itself. Give --state another name.")
@@ -87,14 +88,14 @@ def _from_file(watcher: Watcher, name: str, follow: bool) -> Batches:
             raw = read_raw(name, watcher.options)
             for at in range(0, len(raw.frame), PACKED_ROWS):
                 last = at + PACKED_ROWS >= len(raw.frame)
-                yield Batch(
+                yield Arrival(
                     raw.frame.slice(at, PACKED_ROWS), raw.frame.columns, raw.decimal, last=last
                 )
             return
         file = GrowingFile(path, position.place, follow=follow)
         if follow:
             watcher.log.say(f"Following {name}. Press Ctrl-C to stop.")
-        with closing(file.blocks()) as blocks:
+        with closing(file.blocks(size)) as blocks:
             for batch in parsed(watcher, blocks, resumable=state is not None):
                 position.place = file.place
                 yield batch
@@ -119,7 +120,7 @@ def parsed(watcher: Watcher, blocks: Iterator[Block], *, resumable: bool = False
     for content, last, rotated, old in blocks:
         ends = rotated or (last and not resumable)
         cells = reader.feed(content, last=ends) if content or ends else pl.DataFrame()
-        batch = Batch(cells, reader.names, reader.decimal, old, last)
+        batch = Arrival(cells, reader.names, reader.decimal, old, last)
         for note in reader.notes[told:]:
             watcher.log.say_once(note)
         if rotated:
@@ -155,7 +156,7 @@ def _from_broker(watcher: Watcher, url: str, stopping: Callable[[], bool]) -> Ba
             for message, arrival in subscription.messages():
                 topics.take(message.topic, message.payload, arrival, retained=message.retain)
             rows = topics.rows(time.time())
-            yield Batch(from_records(rows) if rows else pl.DataFrame())
+            yield Arrival(from_records(rows) if rows else pl.DataFrame())
             if subscription.waits:  # A batch that is asked for has been dealt with.
                 watcher.save()
                 subscription.acknowledge()

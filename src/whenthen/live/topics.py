@@ -88,8 +88,10 @@ class Topics:
         levels = topic.split("/")
         long = self.entity in row
         if alone := "value" in row and not long and not any(name in row for name in self.wanted):
-            sensor = self._sensor(levels)
-            readings, levels = {sensor: row["value"]}, levels[: -1 - sensor.count("/")]
+            sensor = self._sensor(levels, row)
+            readings = {sensor: row["value"]}
+            if f"/{topic}".endswith(f"/{sensor}"):
+                levels = levels[: -1 - sensor.count("/")]
         unit = ""
         if self.by is not None:
             named = row.get(self.by)
@@ -136,10 +138,11 @@ class Topics:
         dated = isinstance(cell, str) and is_date(cell)
         return key in self.times or (key not in self.wanted and (dated or names_time(key)))
 
-    def _sensor(self, levels: list[str]) -> str:
-        """The longest end of a topic that the rules name, or else its last level."""
+    def _sensor(self, levels: list[str], row: Row) -> str:
+        """What the rules name of the topic's ends and the message's words; or its last level."""
         ends = ("/".join(levels[at:]) for at in range(len(levels)))
-        return next((end for end in ends if end in self.wanted), levels[-1])
+        words = (cell for key, cell in row.items() if key != "value" and isinstance(cell, str))
+        return next((name for name in (*ends, *words) if name in self.wanted), levels[-1])
 
     def _complete(self, keys: Collection[str]) -> bool:
         return all(name in keys or name.partition(".")[0] in keys for name in self.wanted)
@@ -149,8 +152,10 @@ def _decoded(payload: bytes) -> Any:
     """JSON, or a bare word such as `on`."""
     text = payload.decode().strip()
     try:
-        return json.loads(text)
+        content = json.loads(text)
     except ValueError:
         if text.startswith(("{", "[")):
             raise
         return text or None
+    json.dumps(content, ensure_ascii=False).encode()  # It refuses half of a surrogate pair.
+    return content

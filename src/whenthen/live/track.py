@@ -12,8 +12,8 @@ import polars as pl
 from whenthen.live.cadence import Cadence
 from whenthen.live.clock import Clock
 from whenthen.live.engine import Engine, Ledger
-from whenthen.live.events import Events, Form, Part
-from whenthen.live.intake import Batch, Intake
+from whenthen.live.events import EventGrid, EventTable, Form
+from whenthen.live.intake import Arrival, Intake
 from whenthen.live.notes import Notes
 from whenthen.live.order import REPEATS, Order, Rewind
 from whenthen.live.plan import Paced, Plan
@@ -56,9 +56,9 @@ class Memory(msgspec.Struct):
 class Told(NamedTuple):
     """Events; and for people, the firings that begin an alarm and the turns of a rule's health."""
 
-    events: Events | None
-    alarms: Events | None
-    turns: Events | None
+    events: EventTable | None
+    alarms: EventTable | None
+    turns: EventTable | None
 
 
 class Track:
@@ -70,28 +70,32 @@ class Track:
         self.unit, self.memory = unit, memory
         self._plan, self._intake, self._notes = plan, intake, notes
         self._of = "" if unit is None else f" of {unit}"
-        self._form: Form | None = None
+        self._forms: dict[tuple[float | None, bool], Form] = {}
 
     @property
     def paced(self) -> Paced:
         """The rules in this unit's steps."""
-        return self._plan.paced(self.memory.step, self.memory.tail.cadence.kind == "trading")
+        return self._form().paced
 
-    def take(self, batch: Batch, *, idle: float = 0) -> Iterator[Told]:
+    def _form(self) -> Form:
+        pace = self.memory.step, self.memory.tail.cadence.kind == "trading"
+        if pace not in self._forms:
+            self._forms = {pace: Form(self._plan, self._plan.paced(*pace), self.unit)}
+        return self._forms[pace]
+
+    def take(self, batch: Arrival, *, idle: float = 0) -> Iterator[Told]:
         """What some rows bring; or, with none, what follows from none for `idle` seconds."""
         memory, last = self.memory, batch.last
         timed = None if batch.cells.is_empty() else self._timed(batch.cells, last=last)
         gap, repeats = memory.tail.cadence.gap, memory.shape.merges
-        runs = (
-            [*memory.order.take(timed, gap, self._skip, repeats=repeats, last=last)]
-            if timed or last
-            else []
-        )
-        for at, run in enumerate(runs or [None], 1 - len(runs or [None])):
+        runs: list[Timed | Rewind | None] = []
+        if timed or last:
+            runs += memory.order.take(timed, gap, self._skip, repeats=repeats, last=last)
+        for at, run in enumerate(runs or [None], 1):
             if isinstance(run, Rewind):
                 yield from self._rewind(run.to)
             else:
-                ends = last and at == 0
+                ends = last and at >= len(runs)
                 yield from self._add(self._wide(run, math.inf if ends else idle), batch, last=ends)
 
     def _timed(self, cells: pl.DataFrame, *, last: bool) -> Timed | None:
@@ -120,7 +124,7 @@ class Track:
         regrid.given = int(timed.elapsed[-1])
         return replace(timed, frame=with_baskets(timed.frame, shape.spacing, missing))
 
-    def _add(self, wide: Timed | None, batch: Batch, *, last: bool) -> Iterator[Told]:
+    def _add(self, wide: Timed | None, batch: Arrival, *, last: bool) -> Iterator[Told]:
         memory, intake, shape = self.memory, self._intake, self.memory.shape
         if wide is None:
             if last and (view := memory.tail.view(intake.reader, 0)):
@@ -165,14 +169,11 @@ class Track:
         memory.regrid.rewind(to)
 
     def _apply(self, view: View, *, last: bool) -> Told:
-        paced = self.paced
-        engine = Engine(self._plan, paced, self.memory.ledger, view)
-        if self._form is None or self._form.paced is not paced:
-            self._form = Form(self._plan, paced, self.unit)
-        form = self._form
+        form = self._form()
+        engine = Engine(self._plan, form.paced, self.memory.ledger, view)
 
-        def events(parts: list[Part]) -> Events | None:
-            return Events.of(parts, form, engine.vectors, paced=view.paced) if parts else None
+        def events(parts: list[EventGrid]) -> EventTable | None:
+            return EventTable.of(parts, form, engine.vectors, paced=view.paced) if parts else None
 
         return Told(*map(events, engine.advance(last=last)))
 

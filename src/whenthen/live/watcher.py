@@ -13,8 +13,8 @@ import polars as pl
 
 from whenthen.errors import WhenThenError, unknown
 from whenthen.live.delivery import Message
-from whenthen.live.events import Event, Events
-from whenthen.live.intake import Batch, Intake, Settled
+from whenthen.live.events import Event, EventTable
+from whenthen.live.intake import Arrival, Intake, Settled
 from whenthen.live.notes import Notes
 from whenthen.live.notifier import Notifier, moment_of
 from whenthen.live.plan import Plan
@@ -134,7 +134,7 @@ class Watcher:
         """With `by`, the units that have been seen."""
         return [unit for unit in self._tracks if unit is not None]
 
-    def events(self, batch: Batch) -> Iterator[Events]:
+    def events(self, batch: Arrival) -> Iterator[EventTable]:
         """The events of a batch, in bulk. An empty one lets time pass."""
         if self._closed:
             raise WhenThenError("This Watcher is closed. Make a new one for more rows.")
@@ -175,7 +175,7 @@ class Watcher:
         self.notifier.close(patience)
         self.save()
 
-    def _dicts(self, batch: Batch) -> list[Event]:
+    def _dicts(self, batch: Arrival) -> list[Event]:
         events: list[Event] = []
         # Python's search for cycles would go through the new dicts again and again, and find none.
         collecting = gc.isenabled()
@@ -188,7 +188,7 @@ class Watcher:
                 gc.enable()
         return events
 
-    def _by_unit(self, batch: Batch) -> dict[str | None, pl.DataFrame]:
+    def _by_unit(self, batch: Arrival) -> dict[str | None, pl.DataFrame]:
         """Each unit's cells. A unit that is new gets its track."""
         cells = batch.cells
         if self.by is None and not self._tracks:
@@ -207,7 +207,9 @@ class Watcher:
             self._tracks[unit] = self._track(unit, Memory.new(self.plan, self.intake))
         return parts
 
-    def _split(self, cells: pl.DataFrame, by: str, batch: Batch) -> dict[str | None, pl.DataFrame]:
+    def _split(
+        self, cells: pl.DataFrame, by: str, batch: Arrival
+    ) -> dict[str | None, pl.DataFrame]:
         if by not in cells and not self._tracks and (batch.header or batch.last):
             raise unknown("column", by, cells.columns)
         readable = by in cells and not cells[by].dtype.is_nested()
@@ -242,17 +244,17 @@ class Watcher:
         self.notifier.announce(title, body, "failure", send=self._sends)
 
 
-def _batch(rows: Any) -> Batch:
+def _batch(rows: Any) -> Arrival:
     """The cells of one row, a list of rows or a frame."""
     if getattr(rows, "ndim", 2) == 1 and hasattr(rows, "to_dict"):  # A row of a pandas frame.
         rows = ({"time": rows.name} if hasattr(rows.name, "year") else {}) | rows.to_dict()
     rows = [rows] if isinstance(rows, Mapping) else rows
     if isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows):
-        return Batch(from_records(rows) if rows else pl.DataFrame())
+        return Arrival(from_records(rows) if rows else pl.DataFrame())
     if not hasattr(rows, "shape"):
         raise WhenThenError("Give a row as a dict of its cells, a list of those, or a frame.")
     cells = to_cells(rows) if len(rows) else pl.DataFrame()
-    return Batch(cells, cells.columns)
+    return Arrival(cells, cells.columns)
 
 
 def _digest(plan: Plan) -> str:
