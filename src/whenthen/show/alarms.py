@@ -122,7 +122,7 @@ def _cost(figures: WarningFigures) -> str:
 def _sureness(figures: Figures) -> str:
     likely = []
     if caught := figures.get("caught_interval"):
-        likely.append(f"{' to '.join(map(words.percent, caught))} of events caught")
+        likely.append(f"{' to '.join(f'{share:.0%}' for share in caught)} of events caught")
     if false := figures.get("false_per_week_interval"):
         likely.append(f"{' to '.join(map(_rate, false))} false alarms a week")
     true = figures["alarms"] - figures["false_alarms"]

@@ -130,6 +130,11 @@ def test_check_confirms_nothing_on_rows_that_chose_the_alarm(alarm):
     assert checked.scorecard["verdict"] == "unconfirmed"
 
 
+def test_it_runs_on_a_feed_without_the_events_column(alarm):
+    events = whenthen.Watcher(alarm).close(plant(1).drop("trip")[:600])
+    assert {event["event"] for event in events} == {"fired", "unknown"}
+
+
 @pytest.mark.parametrize("named", [False, True])
 def test_listed_events_need_no_column_in_the_feed(named):
     log = plant()

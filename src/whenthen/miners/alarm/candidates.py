@@ -1,6 +1,7 @@
 """What an alarm's conditions may read: each column now, over a few spans, and some time ago."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,11 @@ from whenthen.table.vectors import Vectors
 
 SPAN_RATIO = 4  # Windows are a quarter of the horizon, the horizon, and four times it.
 FARTHEST = 16  # Times the horizon, the longest span or delay that a hint may add.
+LEAST_WINDOWS = 4
 LEAST_CYCLES = 3  # Days or weeks, before the clock can be told from a single occasion.
+MANY_WEEKS = 8
 MOST_VALUES, LEAST_SEEN = 24, 3
-RARE = 0.1  # The share of time that a rarer state takes says no more than that it came.
+RARE = 0.1  # A state that holds less of the time is an occasion, and not a mode of working.
 HOUR = Condition(CLOCK_COLUMN, signal=HourOfDay())
 
 
@@ -64,7 +67,7 @@ class Catalogue:
         self.day = round(DAY / step) if step and table.axis.kind == "clock" else 0
         # A window has no value until it is half full, so a long one would blind a short unit.
         typical = int(np.median([rows.stop - rows.start for rows in events.unit_rows]))
-        self.longest = max(2, far, typical // SPAN_RATIO)
+        self.longest = max(2, far, typical // LEAST_WINDOWS)
         self.brief, self.long = max(2, far // SPAN_RATIO), min(SPAN_RATIO * far, self.longest)
         self.spans = sorted({self.brief, max(2, far), max(2, self.long)})
         self.width = far - near + 1  # A window this long holds a blip for just the rows due.
@@ -72,11 +75,23 @@ class Catalogue:
         self.hints = Hints(events, farthest)
         self.other_spans = [steps for steps in round_spans(table.axis) if 1 < steps <= farthest]
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
-        """Those to read. A list of events is not among them, as a live feed does not have it."""
-        barred = self.table.preparation["listed"]["columns"] if self.goal.listed else ()
-        return [name for name in self.table.columns if name not in barred]
+        """Those to read. One that only marks the events is left out, as a feed may lack it."""
+        if self.goal.listed:
+            return [
+                n
+                for n in self.table.columns
+                if n not in self.table.preparation["listed"]["columns"]
+            ]
+        own = self.goal.condition.column
+        cells = self.table.frame[own]
+        values = (cells.explode() if kind_of(cells) == "items" else cells).drop_nulls().n_unique()
+        is_mark = (
+            values <= (1 if kind_of(cells) == "items" else 2) and self.events.open.mean() > 1 - RARE
+        )
+        others = [name for name in self.table.columns if name != own]
+        return others if is_mark and others else self.table.columns
 
     def of_column(self, name: str) -> list[Candidate]:
         """All that are derived from one column."""
@@ -102,7 +117,11 @@ class Catalogue:
         if days >= 7 * LEAST_CYCLES:
             weekday = Variable(CLOCK_COLUMN, DayOfWeek())
             states = bins.value_states(weekday, self.table.series(weekday), LEAST_SEEN) or []
-            found += [Candidate(state, replace(state, eq=None, ne=state.eq)) for state in states]
+            # To single out one day takes more weeks than to leave one out.
+            pairs = [(replace(day, eq=None, ne=day.eq), day) for day in states]
+            found += [
+                Candidate(other, day if days >= 7 * MANY_WEEKS else None) for other, day in pairs
+            ]
         return found
 
     def _is_measured(self, name: str) -> bool:

@@ -14,13 +14,13 @@ from whenthen.judge import seen
 from whenthen.judge.events import Events
 from whenthen.miners.alarm.card import Place
 from whenthen.miners.alarm.goal import Alarm, Goal
-from whenthen.rules.condition import Condition
 from whenthen.rules.rule import parse_moment
 from whenthen.table.end_to_end import end_to_end
 from whenthen.table.table import Table
 from whenthen.table.vectors import Vectors
 
 TRAINED = "70%"
+KEPT_SIGNALS = 24  # Those of a few alarms. More would be a large share of a long log's memory.
 
 
 class Record:
@@ -30,7 +30,6 @@ class Record:
         self.units, self.goal = units, goal
         self.table = end_to_end(units)
         self.vectors = Vectors(self.table)
-        self._marks: dict[Condition, Flags] = {}
         sizes = [len(unit) for unit in units]
         self._starts: Integers = np.cumsum([0, *sizes])
         holds = self.vectors.holds(goal.condition)
@@ -39,12 +38,11 @@ class Record:
 
     def fires(self, alarm: Alarm) -> Flags:
         """The rows where any rule's WHEN holds."""
-        vectors = Vectors(self.table)  # Signals take far more room than flags, so none is kept.
-        for condition in {condition for when in alarm for condition in when} - self._marks.keys():
-            self._marks[condition] = vectors.marks(condition)
+        if len(self.vectors.vectors) > KEPT_SIGNALS:
+            self.vectors = Vectors(self.table)
         fires = np.zeros(len(self.table), dtype=bool)
         for when in alarm:
-            fires |= np.logical_and.reduce([self._marks[condition] for condition in when])
+            fires |= np.logical_and.reduce([self.vectors.marks(condition) for condition in when])
         return fires
 
     def able(self, alarm: Alarm) -> Flags:

@@ -6,26 +6,22 @@ together with the others, so it is picked for what it adds to them.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.jit import kernel
 from whenthen.miners.alarm.candidates import HOUR
-from whenthen.miners.alarm.goal import Alarm
 from whenthen.miners.alarm.sample import MISSING, Coded, Codes, Sample
-from whenthen.rules.condition import Condition
 from whenthen.tasks import stop_if_cancelled
 
 BEAM, ROUNDS = 3, 3
 # What a condition must add to the score. It is divided by the root of the number of events, as
 # what luck can add shrinks so.
-FAVOURED_TOLL, TOLL, RULE_TOLL = 0.025, 0.075, 0.0
-LEEWAY = 0.25  # The share of the least toll that a rounder bound may cost.
+FAVOURED_TOLL, TOLL = 0.025, 0.075
 UPPER_SIDE, EITHER_SIDE, BAND = range(3)
 
 
@@ -55,7 +51,6 @@ class Search:
         self.features, self.most_rules, self.most_terms = features, rules, terms
         tolls = [FAVOURED_TOLL if feature.candidate.favoured else TOLL for feature in features]
         self.tolls = np.array(tolls) / math.sqrt(sample.events)
-        self.rule_toll = RULE_TOLL / math.sqrt(sample.events)
         self.tallies = np.stack([sample.weights * aim, sample.weights])
         self.due = float(self.tallies[0].sum())
         self.codes = np.column_stack([feature.codes for feature in features])
@@ -67,30 +62,19 @@ class Search:
         drafts = self._improved(start, beta)
         while len(drafts) < self.most_rules:
             longer = self._improved((*drafts, self._new_rule(drafts, beta)), beta)
-            if drafts and self._score(longer, beta) <= self._score(drafts, beta):
+            if drafts and self.score(longer, beta) <= self.score(drafts, beta):
                 break
             drafts, settled = longer, len(longer) <= len(drafts)
             if settled:
                 break
         return drafts
 
-    def alarm(self, drafts: Drafts, beta: float = 1) -> Alarm:
-        """The drafts as conditions, with the rule and the condition that do most alone first."""
-        rules = []
-        for draft in sorted(drafts, key=lambda draft: -self._score((draft,), beta)):
-            others = tuple(other for other in drafts if other != draft)
-            conditions: dict[int, Condition] = {}
-            for term in sorted(draft, key=lambda term: -self._score(((term,),), beta)):
-                feature = self.features[term.feature]
-                condition, opposite, _ = feature.candidate
-                if condition.is_range:  # Two terms on one feature make one range.
-                    bounds = self._bounds(others, draft, term, beta)
-                    condition = replace(conditions.get(term.feature, condition), **bounds)
-                elif opposite and not term.low:
-                    condition = opposite
-                conditions[term.feature] = condition
-            rules.append(tuple(conditions.values()))
-        return tuple(rules)
+    def score(self, drafts: Drafts, beta: float) -> float:
+        """The F measure, on a scale of even luck, less the tolls."""
+        hits, on = self._tally(self._on(drafts))
+        measure = (1 + beta**2) * hits / (on + beta**2 * self.due)
+        tolls = sum(self.tolls[term.feature] for draft in drafts for term in draft)
+        return float(_steadied(measure) - tolls * _strictness(beta))
 
     def scan(self, others: Drafts, draft: Draft, beta: float) -> Floats:
         """For each feature, the best F to be had by adding it to a draft, with `low` and `high`."""
@@ -113,14 +97,14 @@ class Search:
             longer = (new for old in beam for new in self._longer(others, old, beta, BEAM))
             beam = self._ranked(others, longer, beta)[:BEAM]
             leaders.append(self._improved_rule(others, beam[0], beta))
-        return self._ranked(others, iter(leaders), beta)[0]
+        return self._ranked(others, leaders, beta)[0]
 
     def _improved(self, drafts: Drafts, beta: float) -> Drafts:
         """Each rule refitted in turn to the others, or dropped if they do as well without it."""
         for _ in drafts:
             others = drafts[1:]
             drafts = (*others, self._improved_rule(others, drafts[0], beta))
-            if others and self._score(others, beta) >= self._score(drafts, beta):
+            if others and self.score(others, beta) >= self.score(drafts, beta):
                 drafts = others
         return drafts
 
@@ -130,7 +114,7 @@ class Search:
             shorter = [draft[:at] + draft[at + 1 :] for at in range(len(draft))]
             stems = shorter + [draft] * (len(draft) < self.most_terms)
             longer = [new for stem in stems for new in self._longer(others, stem, beta, 1)]
-            best = self._ranked(others, iter([draft, *filter(None, shorter), *longer]), beta)[0]
+            best = self._ranked(others, [draft, *filter(None, shorter), *longer], beta)[0]
             if best == draft:
                 break
             draft = best
@@ -139,45 +123,16 @@ class Search:
     def _longer(self, others: Drafts, draft: Draft, beta: float, count: int) -> Iterator[Draft]:
         """The best ways to add a condition, each on another column, so that the beam is varied."""
         found, columns = self.scan(others, draft, beta), set()
-        for at in np.argsort(
-            self.tolls * _strictness(beta) - _steadied(found[:, 0]), kind="stable"
-        ).tolist():
+        scores = _steadied(found[:, 0]) - self.tolls * _strictness(beta)
+        for at in np.argsort(-scores, kind="stable").tolist():
             if (column := self.features[at].candidate.condition.column) not in columns:
                 columns.add(column)
-                yield tuple(sorted({*draft, Term(at, int(found[at, 1]), int(found[at, 2]))}))
+                yield _joined(draft, Term(at, int(found[at, 1]), int(found[at, 2])))
             if len(columns) == count:
                 return
 
-    def _bounds(self, others: Drafts, draft: Draft, term: Term, beta: float) -> dict[str, float]:
-        """A term's bounds, each as round as can be among those that score almost as well."""
-        feature, rest = self.features[term.feature], tuple(t for t in draft if t != term)
-        enough = self._score((*others, draft), beta) - LEEWAY * self.tolls.min()
-
-        def serves(end: str, code: int) -> bool:
-            moved = term._replace(**{end: code})
-            inside = 0 < code <= len(feature.cuts) and feature.levels is not None
-            return inside and self._score((*others, (*rest, moved)), beta) >= enough
-
-        bounds = {}
-        for name, end, code in (("ge", "low", term.low), ("lt", "high", term.high)):
-            if 0 < code <= len(feature.cuts):
-                first = last = code
-                while serves(end, first - 1):
-                    first -= 1
-                while serves(end, last + 1):
-                    last += 1
-                bounds[name] = feature.bound(first, last)
-        return bounds
-
-    def _ranked(self, others: Drafts, drafts: Iterator[Draft], beta: float) -> list[Draft]:
-        return sorted(dict.fromkeys(drafts), key=lambda d: -self._score((*others, d), beta))
-
-    def _score(self, drafts: Drafts, beta: float) -> float:
-        hits, on = self._tally(self._on(drafts))
-        measure = (1 + beta**2) * hits / (on + beta**2 * self.due)
-        tolls = sum(self.tolls[term.feature] for draft in drafts for term in draft)
-        tolls += self.rule_toll * len(drafts)
-        return float(_steadied(measure) - tolls * _strictness(beta))
+    def _ranked(self, others: Drafts, drafts: Iterable[Draft], beta: float) -> list[Draft]:
+        return sorted(dict.fromkeys(drafts), key=lambda d: -self.score((*others, d), beta))
 
     def _tally(self, rows: Flags) -> tuple[float, float]:
         """How far some rows are due, and how many they stand for."""
@@ -194,6 +149,14 @@ class Search:
             codes = self.features[term.feature].codes
             self._holding[term] = (codes >= term.low) & (codes < term.high)
         return self._holding[term]
+
+
+def _joined(draft: Draft, new: Term) -> Draft:
+    """A draft with a further term, less any that the term makes idle."""
+    implied = (
+        t for t in draft if t.feature == new.feature and t.low <= new.low < new.high <= t.high
+    )
+    return tuple(sorted({*draft} - {*implied} | {new}))
 
 
 def _steadied(measure: Floats | float) -> Floats:
