@@ -2,9 +2,9 @@
 
     python benchmarks/everything.py [--scale 0.1] [SECTION ...]
 
-With no section named, `usual`, `scaling`, `threads` and `kernels` run. A call is warm and starts
-from a frame (from the file, for `read` and for real files). A command starts Python and reads a CSV
-file. docs/speed.md says what each feature is given to do.
+With no section named, `usual` runs. A call is warm and starts from a frame (from the file, for
+`read` and for real files). A command starts Python and reads a CSV file. docs/speed.md says what
+each feature is given to do.
 """
 
 import sys
@@ -84,9 +84,13 @@ def usual(rows):
             ("SKAB", lambda: SHARED / "skab_normal.csv", {}),
             ("", lambda: coupled(rows(100_000), 8), {}),
             ("", lambda: coupled(rows(10_000), 200), WIDE),
-            ("", lambda: coupled(rows(10_000_000), 4), {}),
+            ("", lambda: coupled(rows(1_000_000), 4), {}),
         ]
     )
+
+
+def longest(rows):
+    every_feature([("", lambda: coupled(rows(10_000_000), 4), {})])
 
 
 def unusual(rows):
@@ -172,13 +176,15 @@ def kernel_rates(rows):
 
 
 SECTIONS = {
-    **{each.__name__: each for each in (usual, unusual, scaling, memory, threads, startup)},
+    **{
+        each.__name__: each for each in (usual, longest, unusual, scaling, memory, threads, startup)
+    },
     "kernels": kernel_rates,
 }
 
 
 if __name__ == "__main__":
-    sections, scale = chosen(__doc__, SECTIONS, ["usual", "scaling", "threads", "kernels"])
+    sections, scale = chosen(__doc__, SECTIONS, ["usual"])
     print(f"{machine()}. A log is simulated unless it is named.")
     for section in sections:
         section(lambda rows: max(500, round(rows * scale)))
