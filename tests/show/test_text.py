@@ -99,9 +99,13 @@ def test_an_indirect_rule_and_a_group_take_a_line_each(linked):
     assert "humidity and inside_temp move together." in lines
 
 
-def test_rules_that_only_a_threshold_removed_are_not_put_down_to_chance(judged):
+def test_rules_that_only_a_threshold_removed_are_not_put_down_to_chance(judged, greenhouse):
     none = replace(judged[:0], settings={"miner": "mine", "below_thresholds": 3})
     assert printed(none).startswith("3 rules beat chance, but are under the confidence")
+    strict = whenthen.mine(
+        greenhouse.select("time", "heater", "boiler_temp"), min_confidence=0.9999
+    )
+    assert "asked for" in printed(strict).splitlines()[0]
 
 
 def test_a_listed_rule_can_be_copied_back_whatever_the_width(marked_up):

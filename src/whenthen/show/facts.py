@@ -29,6 +29,11 @@ def setting(settings: Mapping[str, Any], name: str, form: Any) -> Any:
     return printable(value) if isinstance(value, str) else value
 
 
+def options(found: RuleSet) -> dict[str, Any]:
+    """The options that the rules were mined with, where those differ from the defaults."""
+    return setting(found.settings, "options", dict[str, Any]) or {}
+
+
 def counts(record: Mapping[str, Any] | None) -> Counts | None:
     """The counts in a detail such as `recent` or `earlier`, if all five are there."""
     found = [record.get(name) for name in Counts._fields] if record else [None]

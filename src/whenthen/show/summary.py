@@ -12,6 +12,7 @@ from whenthen.wording import quantity
 
 NAMED = 5
 """So many columns of a long list are named."""
+_CONFIRMED = pl.col("verdict") == "confirmed"
 
 
 def is_alarm(found: RuleSet) -> bool:
@@ -21,7 +22,7 @@ def is_alarm(found: RuleSet) -> bool:
 
 def headline(found: RuleSet, total: int = 0) -> str:
     """What was found, in a sentence. The rules may be the first of a larger `total`."""
-    patterns = (facts.setting(found.settings, "options", dict) or {}).get("patterns") is True
+    patterns = facts.options(found).get("patterns") is True
     size = quantity(total or len(found), "pattern" if patterns else "rule")
     judged = found.has("verdict") and found.frame["verdict"].count()
     if found.has("criticality") and len(found):
@@ -29,7 +30,7 @@ def headline(found: RuleSet, total: int = 0) -> str:
     if is_alarm(found):
         text = alarms.headline(found)
     elif found.has("earlier") and len(found):
-        text = _rechecked(found, total > len(found)) if judged else f"{size} recounted."
+        text = _rechecked(found, total or len(found)) if judged else f"{size} recounted."
     elif judged or found.miner == "mine":
         text = _mined(found)
     else:
@@ -39,41 +40,50 @@ def headline(found: RuleSet, total: int = 0) -> str:
     return text if found.complete else f"{text} The search was cut short."
 
 
-def _confirmed(found: RuleSet) -> pl.Series:
-    return found.frame.get_column("verdict", default=pl.Series([], dtype=pl.String)) == "confirmed"
+def _count(found: RuleSet, test: pl.Expr) -> int:
+    """How many rules pass a test of their details. None do if they lack the detail."""
+    try:
+        return int(found.frame.select(test.sum()).item())
+    except (pl.exceptions.ColumnNotFoundError, pl.exceptions.StructFieldNotFoundError):
+        return 0
 
 
-def _beat_chance(count: int, among: int, first: bool = False) -> str:
-    size = f"{'the first ' * first}{quantity(among, 'rule')}"
-    some = size if count == among and not first else f"{count:,} of {size}"
+def _beat_chance(count: int, among: int) -> str:
+    size = quantity(among, "rule")
+    some = size if count == among else f"{count:,} of {size}"
     return f"{some} {'beats' if count == 1 else 'beat'} chance"
 
 
 def _mined(found: RuleSet) -> str:
-    if confirmed := int(_confirmed(found).sum()):
+    if confirmed := _count(found, _CONFIRMED):
         return f"{_beat_chance(confirmed, len(found))}."
     if below := facts.setting(found.settings, "below_thresholds", int):
         verb = "is" if below == 1 else "are"
         return (
             f"{_beat_chance(below, below)}, but {verb} under the confidence or support asked for."
         )
+    if any(map(facts.options(found).get, ("min_confidence", "min_support"))):
+        return "No rule with the confidence and support asked for beats chance."
     return "Nothing beats chance."
 
 
-def _rechecked(found: RuleSet, first: bool) -> str:
+def _rechecked(found: RuleSet, total: int) -> str:
     """How many of the rules that were confirmed still hold; without any, how many beat chance."""
-    rules = list(found)
-    sure = [rule for rule in rules if facts.earlier_verdict(rule) == "confirmed"]
-    standings = [facts.standing(rule) for rule in sure or rules]
-    untested = standings.count(facts.UNTESTED)
-    if untested == len(standings):
-        return f"{quantity(len(rules), 'rule')} recounted, on too little new data to judge."
-    rest = f"; {untested:,} could not be judged" if untested else ""
+    earlier = pl.col("earlier").struct["verdict"] == "confirmed"
+    sure = _count(found, earlier)
+    among = earlier if sure else pl.lit(True)
+    holding = _count(found, among & _CONFIRMED)
+    tested = holding + _count(found, among & ~_CONFIRMED & pl.col("p_value").is_not_null())
+    if not tested:
+        return f"{quantity(total, 'rule')} recounted, on too little new data to judge."
+    left = (sure or total) - tested
+    rest = f"; {left:,}{' more' * (not sure)} {'was' if left == 1 else 'were'} not judged" * (
+        left > 0
+    )
     if not sure:
-        return f"{_beat_chance(standings.count('confirmed'), len(rules), first)} here{rest}."
-    holding = standings.count(facts.HOLDS)
-    verb = "holds" if 1 in (holding, len(sure)) else "hold"
-    return f"{holding:,} of {quantity(len(sure), 'rule')} still {verb}{rest}."
+        return f"{_beat_chance(holding, tested)} here{rest}."
+    verb = "holds" if 1 in (holding, sure) else "hold"
+    return f"{holding:,} of {quantity(sure, 'rule')} still {verb}{rest}."
 
 
 def scorecard(found: RuleSet) -> list[str]:

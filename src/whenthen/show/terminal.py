@@ -79,7 +79,7 @@ def _short_list(title: str, found: RuleSet, screen: Screen, advice: str) -> Iter
     foot += screen.prose(closing, "dim") if listed else ""
     shown = len(entries)
     # A list that was made longer on purpose is given whole.
-    asked = (facts.setting(found.settings, "options", dict) or {}).keys() & {"all", "max_rules"}
+    asked = facts.options(found).keys() & {"all", "max_rules"}
     if screen.height and not asked:
         # Two blank lines, one for what is left out, and the prompt.
         room = screen.height - 4 - (title + foot).count("\n")

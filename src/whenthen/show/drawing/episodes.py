@@ -20,14 +20,13 @@ class Episodes(NamedTuple):
     focus: Integers
 
     @classmethod
-    def of(cls, held: Flags, missed: Flags, follows: Flags) -> "Episodes":
-        """The episodes among rows of known outcome. A row that does not follow the one before begins one.
+    def of(cls, fired: Flags, held: Flags, missed: Flags, follows: Flags) -> "Episodes":
+        """The runs of firings in which some outcome is known. A gap ends a run.
 
         >>> held, missed = np.array([[1, 0, 0, 1], [0, 1, 0, 0]], dtype=bool)
-        >>> Episodes.of(held, missed, np.arange(4) > 0).focus.tolist()
+        >>> Episodes.of(held | missed, held, missed, np.arange(4) > 0).focus.tolist()
         [1, 3]
         """
-        fired = held | missed
         start = np.flatnonzero(fired & ~(np.roll(fired, 1) & follows))
         if not len(start):
             return cls(*[start] * len(cls._fields))
@@ -36,7 +35,8 @@ class Episodes(NamedTuple):
         )
         every = np.append(np.flatnonzero(missed), 0)
         first_miss = every[np.searchsorted(every[:-1], start)]
-        return cls(start, rows, hits, misses, np.where(misses > 0, first_miss, start))
+        parts = start, rows, hits, misses, np.where(misses > 0, first_miss, start)
+        return cls(*(part[hits + misses > 0] for part in parts))
 
     def sample(self, most: int) -> "Episodes":
         """At most so many, evenly spread. Half have a miss, if there are enough of each kind."""

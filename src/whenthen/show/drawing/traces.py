@@ -57,7 +57,9 @@ class Trace:
     @cached_property
     def episodes(self) -> Episodes:
         """The episodes in the time that the rule speaks for."""
-        return Episodes.of(self.held & self.claimed, self.missed & self.claimed, self.axis.follows)
+        marks = (self.fired & (self.outcome_rows >= 0), self.held, self.missed)
+        fired, held, missed = (marked & self.claimed for marked in marks)
+        return Episodes.of(fired, held, missed, self.axis.follows)
 
     def close_up(self) -> tuple[int, int]:
         """The rows around the middle firing, chosen blind to whether the rule held there."""

@@ -83,7 +83,7 @@ def left_out(
 def _settings(rules: RuleSet, options: ExplainOptions) -> Iterator[tuple[str, str]]:
     """The run's settings as names and texts, less those that only a program reads."""
     settings = {name: value for name, value in rules.settings.items() if name not in _UNLISTED}
-    settings |= facts.setting(rules.settings, "options", dict[str, Any]) or {}
+    settings |= facts.options(rules)
     settings |= options.changed()
     lags = facts.setting(settings, "lags", tuple[int, int])
     if lags and rules.miner == "mine" and not rules.has("earlier"):
