@@ -87,7 +87,7 @@ def points(rule: Rule) -> str:
     if more is None or usual is None:
         return ""
     whole = round(100 * (usual + more)) - round(100 * usual)
-    return f"{whole:+}" if abs(whole) > 1 else f"{round(100 * more, 1) + 0.0:+}"
+    return f"{whole:+}" if abs(more) >= 0.01 else f"{round(100 * more, 1) + 0.0:+}"
 
 
 def claim(rule: Rule, *, brief: bool = True) -> str:
