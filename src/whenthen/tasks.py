@@ -238,7 +238,7 @@ def _require_package(client: Any) -> None:
     found = {f"worker at {at}": v for at, v in client.run(version, on_error="ignore").items()}
     found = {f"scheduler at {client.scheduler.address}": client.run_on_scheduler(version), **found}
     for place, theirs in found.items():
-        if theirs != version():
+        if theirs is None or theirs != version():
             has = f"has whenthen {theirs}" if theirs else "does not have whenthen"
             raise WhenThenError(
                 f"The Dask {place} {has}. Install whenthen {version()} for the scheduler and every "

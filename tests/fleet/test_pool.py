@@ -123,6 +123,12 @@ def test_events_are_laid_by_unit_and_a_unit_with_none_still_counts(houses, table
     assert pooled(table, rule, events=events)[1][0].units == rules[0].units
 
 
+def test_a_rule_does_not_hold_where_only_one_of_its_conditions_matters():
+    logs = [datasets.greenhouse(3000, seed=n).data.with_columns(unit=n) for n in range(20)]
+    logs[3:] = [log.with_columns(pl.col("irrigation").reverse()) for log in logs[3:]]
+    assert whenthen.check(RULE, pl.concat(logs), by="unit")[0].holds_in == 3
+
+
 def test_a_faint_rule_holds_where_units_show_it_only_together():
     data, planted = datasets.faint_fleet()
     assert whenthen.check(planted, data, by="unit")[0].holds_in > 25

@@ -40,8 +40,9 @@ def holds(counts: Integers, episodes: Integers, settings: Mapping[str, Any]) -> 
     gains, evidence = _standing_out(figures)
     bar = NormalDist().inv_cdf(1 - RISK / counts.shape[1]) ** 2
     alone = met & (evidence >= bar)
-    # Given enough rows, a faint trace of the rule beats chance too.
-    ranked = -np.sort(-np.where(alone, gains, 0))
+    # Given enough rows, a faint trace of the rule beats chance too. The strongest units are
+    # partly the luckiest, so each gain first loses the greatest standard error it can have.
+    ranked = -np.sort(-np.where(alone, gains - 0.5 / np.sqrt(trials.clip(1)), 0))
     strong = np.take_along_axis(ranked, alone.sum(axis=1, keepdims=True) // 10, axis=1)
     overall, _ = _standing_out(figures.sum(axis=2, keepdims=True))
     rest, rest_evidence = _standing_out((figures * ~alone).sum(axis=2, keepdims=True))
