@@ -8,6 +8,7 @@ import socket
 import subprocess
 import threading
 from contextlib import contextmanager
+from datetime import datetime
 
 import pytest
 from paho.mqtt import publish
@@ -52,6 +53,17 @@ def test_on_a_step_there_is_a_row_each_step_until_every_sensor_is_silent():
     rows, _ = rows_of(messages, 200, step=20)
     assert [(second, row["a"]) for second, row in rows[:3]] == [(0, 0), (25, 24), (45, 36)]
     assert rows[-1][0] < 36 + 5 * 20
+
+
+def test_no_rows_are_made_up_for_the_time_that_a_watch_was_down():
+    boards, times = {}, []
+    for now in (1e9, 1e9 + 3600):
+        topics = Topics("#", {"a"}, [], None, None, 60, True, print, boards)
+        topics.take("a", b"1", now, retained=False)
+        times += [
+            datetime.fromisoformat(r[ARRIVAL]) for at in (0, 1) for r in topics.rows(now + at)
+        ]
+    assert [time.timestamp() for time in times] == [1e9, 1e9 + 3600]
 
 
 def test_a_sensors_own_time_and_its_unit_are_kept():

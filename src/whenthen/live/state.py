@@ -68,9 +68,9 @@ class StateFile(Generic[T]):
             state: T = msgspec.json.decode(content, type=whole, dec_hook=_unpacked).state
             return state
         except (msgspec.DecodeError, EOFError, OSError, pl.exceptions.PolarsError):
-            raise WhenThenError(
-                f"{self._path} is not the state of a watch, or is damaged. {_AFRESH}"
-            ) from None
+            if FORMAT.encode() not in content[:100]:
+                raise self._foreign() from None
+            raise WhenThenError(f"The state in {self._path} is damaged. {_AFRESH}") from None
 
     def save(self, state: T) -> None:
         """Put a new state in the place of the old, which stays whole if this fails."""
@@ -78,11 +78,14 @@ class StateFile(Generic[T]):
             whole = _File(FORMAT, VERSION, self._job, state)
             file.write(msgspec.json.encode(whole, enc_hook=_packed))
 
+    def _foreign(self) -> WhenThenError:
+        return WhenThenError(
+            f"{self._path} is not the state of a watch. Give --state another name."
+        )
+
     def _check(self, head: _Head) -> None:
         if head.format != FORMAT:
-            raise WhenThenError(
-                f"{self._path} is not the state of a watch. Give --state another name."
-            )
+            raise self._foreign()
         if head.version != VERSION:
             raise WhenThenError(
                 f"{self._path} is a state of version {head.version}, and this whenthen reads "

@@ -71,12 +71,9 @@ class Topics:
     def rows(self, now: float) -> list[Row]:
         """The rows that are complete by now."""
         for unit, board in self.boards.items():
+            self._lapse(unit, board, now)
             if board.due is not None and now >= board.due + LEEWAY * (self.step or 0):
-                pulse = self._pulses.get(unit)
-                if pulse is None or pulse.overdue(now, self.step):
-                    board.due = None  # When every sensor is silent, that is a gap.
-                else:
-                    self._make_row(unit, board)
+                self._make_row(unit, board)
             elif board.due is None and board.fresh and now - board.begun >= ROUND_SECONDS:
                 self._make_row(unit, board)
         rows, self._rows = self._rows, []
@@ -112,6 +109,7 @@ class Topics:
         if retained:
             board.values |= readings
             return
+        self._lapse(unit, board, now)
         self._pulses.setdefault(unit, Pulse(now)).beat(now)
         repeated = not own_time and board.due is None and board.fresh & readings.keys()
         if board.fresh and (own_time != board.own_time or repeated):
@@ -123,15 +121,26 @@ class Topics:
         if ripe and self._complete(board.fresh):
             self._make_row(unit, board)
 
+    def _lapse(self, unit: str, board: Board, now: float) -> None:
+        """Leave a gap where every sensor was silent, or the watch itself was not running."""
+        pulse = self._pulses.get(unit)
+        missed = board.due is not None and now > board.due + max(self.step or 0, ROUND_SECONDS)
+        if missed or pulse is None or pulse.overdue(now, self.step):
+            board.due = None
+
     def _make_row(self, unit: str, board: Board) -> None:
         time = board.due or board.begun
-        self._rows.append(self._row(unit, board.values, board.own_time, time))
+        whole = self.step is not None and self.step % 1 == 0
+        self._rows.append(self._row(unit, board.values, board.own_time, time, whole=whole))
         board.fresh = set()
         board.due = time + self.step if self.step and not board.own_time else None
 
-    def _row(self, unit: str, readings: Row, own_time: Row, arrival: float) -> Row:
+    def _row(
+        self, unit: str, readings: Row, own_time: Row, arrival: float, *, whole: bool = False
+    ) -> Row:
         if self.stamps and not own_time:
-            own_time = {ARRIVAL: datetime.fromtimestamp(arrival).astimezone().isoformat()}
+            stamp = datetime.fromtimestamp(arrival).astimezone()
+            own_time = {ARRIVAL: stamp.isoformat(timespec="seconds" if whole else "microseconds")}
         return own_time | readings | ({self.by: unit} if self.by else {})
 
     def _tells_time(self, key: str, cell: Any) -> bool:
