@@ -278,8 +278,8 @@ def test_a_fleet_of_event_logs():
 @pytest.mark.parametrize("size", [1, 1000])
 @pytest.mark.parametrize(
     ("wrong", "minutes"),
-    [([7], 1440), ([0], 525_600), ([0], 200.5), ([30], 75.5), ([7, 40, 60], 1440)],
-    ids=["a day", "first", "first by hours", "an hour", "several"],
+    [([7], 1440), ([0], 525_600), ([0], 200.5), ([1], 1440), ([30], 75.5), ([7, 40, 60], 1440)],
+    ids=["a day", "first", "first by hours", "second", "an hour", "several"],
 )
 def test_a_row_stamped_ahead_costs_no_other_row(wrong, minutes, size):
     times = every(60, 100)

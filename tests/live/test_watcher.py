@@ -169,6 +169,7 @@ def test_a_key_may_be_absent_from_some_rows():
         (RULE, "1,2,3", {}, "Give a row as a dict"),
         (RULE, row(0), {"outliers": True}, "Mine with --outliers"),
         (RULE, pl.DataFrame([row(0)]), {"by": "site"}, "no column 'site'"),
+        (RULE, [row(-at) for at in range(20)], {}, "newest row comes first"),
         (RULE, row(0), {"events": "failures.csv"}, "takes no --events"),
         (RULE, row(0), {"step": 3}, "--step must be a duration"),
         (RULE, row(0), {"timezone": "Mars"}, "no time zone"),

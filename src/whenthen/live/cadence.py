@@ -14,6 +14,8 @@ from whenthen.table.order import Timed
 
 SAMPLE_ROWS = 1000
 """The median of so many gaps is within a twentieth of their spread."""
+JUMP_STEPS = 10
+"""A row so far past the one before may have a wrong stamp, so it settles nothing by itself."""
 SIGMAS = 3
 _NONE = np.empty(0, np.int64)
 
@@ -55,7 +57,8 @@ class Cadence(msgspec.Struct):
             return
         walls, times = sample = np.hstack([self.sample, [timed.wall, timed.elapsed]])
         self.sample = sample if len(times) < SAMPLE_ROWS else None
-        if len(times) < 2:
+        jump = self.known and self.kind == "clock" and times[-1] - times[0] > JUMP_STEPS * self.step
+        if len(times) < 2 or (len(times) == 2 and jump and not whole):
             return
         self.known, seen = True, TimeAxis.of_times("", walls, None, times)
         trusted = self.fixed or not (whole or self._contradicted(seen, times))

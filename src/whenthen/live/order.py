@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from whenthen.arrays import Flags, Integers
+from whenthen.errors import WhenThenError
 from whenthen.reading.formats.frames import stack
 from whenthen.reading.times.gaps import usual_gap
 from whenthen.rules.durations import DAY, SECOND
@@ -50,6 +51,12 @@ class Order(msgspec.Struct):
         rows, self.waiting = joined(self.waiting, timed), None
         if rows is None:
             return
+        falls = 0 if self.taken else np.count_nonzero(np.diff(rows.elapsed) < 0)
+        if falls > max(WITNESSES, 0.9 * len(rows.elapsed)):
+            raise WhenThenError(
+                "The newest row comes first, and a watch goes forward in time. Sort the rows, or "
+                "count the rules on them with `check`."
+            )
         rows, leap = self._without_leaps(rows, step, skip, last=last)
         while len(rows.elapsed):
             before = np.maximum.accumulate(np.append(self.latest, rows.elapsed[:-1]))

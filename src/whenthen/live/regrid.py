@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Flags, Integers
+from whenthen.live.cadence import JUMP_STEPS
 from whenthen.live.order import NEVER, joined
 from whenthen.live.shape import Shape
-from whenthen.live.tail import JUMP_STEPS
 from whenthen.reading.times.gaps import usual_gap
 from whenthen.rules.durations import SECOND
 from whenthen.table.grid import step_length

@@ -99,11 +99,16 @@ class Shape(msgspec.Struct):
         self.spacing, self.shares_times = spacing, _shares_times(timed)
 
     def _blank(self, sample: pl.DataFrame, reading: Reading) -> dict[str, Mark]:
-        """The columns that are blank so far, and that the rules test for a word or a flag."""
+        """The marks that too few rows can show: columns that are blank so far and that the rules
+        test for a word or a flag; and events, which must not be held as readings are."""
         marks: dict[str, Mark] = {}
         for condition in () if self.long else reading.needs:
             name, value = condition.column, condition.eq or condition.has
-            if name in reading.earlier.forms or name not in sample or sample[name].count():
+            if name in reading.earlier.forms or name not in sample:
+                continue
+            if sample[name].count():
+                if condition.has and self.spacing.step and mentions(name, EVENT_WORDS):
+                    marks[name] = "items"
                 continue
             if value == 1:
                 marks[name] = "number"

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.arrays import Integers
-from whenthen.live.cadence import Cadence
+from whenthen.live.cadence import JUMP_STEPS, Cadence
 from whenthen.live.order import joined
 from whenthen.rules.chains import MAX_NODES
 from whenthen.rules.condition import Condition
@@ -23,8 +23,6 @@ from whenthen.table.table import Table
 Scale = Literal["time", "steps", "rows"]
 """What places a row: its time, a count with no unit, or only its order."""
 SPARE_ROWS = 64
-JUMP_STEPS = 10
-"""A row so far past the one before may have a wrong stamp, so it settles nothing by itself."""
 
 
 class View(NamedTuple):

@@ -72,9 +72,11 @@ class Topics:
         """The rows that are complete by now."""
         for unit, board in self.boards.items():
             self._lapse(unit, board, now)
-            if board.due is not None and now >= board.due + LEEWAY * (self.step or 0):
-                self._make_row(unit, board)
-            elif board.due is None and board.fresh and now - board.begun >= ROUND_SECONDS:
+            if board.due is None:
+                ripe = bool(board.fresh) and now - board.begun >= ROUND_SECONDS
+            else:
+                ripe = now >= board.due + LEEWAY * (self.step or 0)
+            if ripe:
                 self._make_row(unit, board)
         rows, self._rows = self._rows, []
         return rows
