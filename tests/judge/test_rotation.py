@@ -3,14 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 import pytest
 
 from whenthen.datasets.series import wander
 from whenthen.judge import rotation
 from whenthen.judge.events import Events, Horizon
 from whenthen.table.axis import TimeAxis
-from whenthen.table.table import Table
 
 ROWS, RUNS = 1200, 200
 ALWAYS = np.ones(ROWS, dtype=bool)
@@ -20,7 +18,7 @@ def events_of(holds, *, listed=False, units=1):
     """With several `units`, each is an equal part of the rows, on one and the same clock."""
     unit, within = np.divmod(np.arange(len(holds)), len(holds) // units)
     axis = TimeAxis("clock", within + unit * 10**6, 1, "time", within)
-    events = Events.of(Table(pl.DataFrame(), axis), holds * 1.0, Horizon(1, 8, 8), listed=listed)
+    events = Events.of(axis, holds * 1.0, Horizon(1, 8, 8), listed=listed)
     return replace(events, unit=unit)
 
 

@@ -4,7 +4,6 @@ from statistics import median
 
 import naive
 import numpy as np
-import polars as pl
 import pytest
 from random_logs import STEP, TIMINGS, frame_of, random_times
 
@@ -12,7 +11,6 @@ import whenthen
 from whenthen.judge.events import Events, Horizon
 from whenthen.judge.scorecard import score, warning
 from whenthen.table.axis import TimeAxis
-from whenthen.table.table import Table
 from whenthen.table.vectors import Vectors
 
 
@@ -23,9 +21,8 @@ def naive_score(times, holds, fires, near, far, quiet, listed):
         return int((times[late] - times[early]) / STEP + 0.5) if late >= early else -1
 
     def starts(row):
-        before = naive.partners(times, -1)[row]
-        calm = not any(holds[r] == 1 and steps(r, row) <= quiet for r in range(row))
-        return before is not None and holds[before] == 0 and calm
+        before = [holds[r] for r in range(row) if steps(r, row) <= max(1, quiet)]
+        return 0 in before and 1 not in before
 
     events = [r for r in rows if holds[r] == 1 and (listed or starts(r))]
     open_rows = [r for r in rows if holds[r] != 1]
@@ -65,8 +62,8 @@ def test_every_figure_is_the_twins(seed, timing):
     fires = random.random(150) < random.choice([0, 0.03, 0.2, 1])
     near, far = sorted(random.integers(1, 9, 2).tolist())
     quiet, listed = int(random.integers(0, 9)), seed % 3 == 0
-    table = Table(pl.DataFrame(), TimeAxis.of_times("time", np.array(times) * 10**6))
-    events = Events.of(table, holds, Horizon(near, far, quiet), listed=listed)
+    axis = TimeAxis.of_times("time", np.array(times) * 10**6)
+    events = Events.of(axis, holds, Horizon(near, far, quiet), listed=listed)
     expected = naive_score(times, holds, fires, near, far, quiet, listed)
     found = score(events, fires)._asdict()
     assert {name: found[name] for name in expected} == pytest.approx(expected)

@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whenthen.arrays import Flags, Floats, Integers
-from whenthen.rules.timings import ONE_STEP
 from whenthen.table.axis import TimeAxis
-from whenthen.table.table import Table
 
 
 class Horizon(NamedTuple):
@@ -40,6 +38,12 @@ def begins_run(ticks: Integers, quiet: int, step: int) -> Flags:
     return begins
 
 
+def _lately(axis: TimeAxis, marked: Flags, steps: int) -> Flags:
+    """Whether a marked row lies in so many steps before each row."""
+    since = np.searchsorted(axis.ticks[marked], axis.ticks - reach(steps, axis.step))
+    return np.asarray(since < np.cumsum(marked) - marked)
+
+
 @dataclass(frozen=True, eq=False)
 class Events:
     """What is known of each row before any alarm is tried. Every array has an entry a row.
@@ -56,18 +60,21 @@ class Events:
     unit: Integers
 
     @classmethod
-    def of(cls, table: Table, holds: Floats, horizon: Horizon, *, listed: bool = False) -> "Events":
+    def of(
+        cls, axis: TimeAxis, holds: Floats, horizon: Horizon, *, listed: bool = False
+    ) -> "Events":
         """From where a condition holds (1), fails (0) or is unknown (NaN).
 
         An event is where it starts after `quiet` without it or, if `listed`, wherever it holds.
+        It must be seen to fail in that time, though not in the very step before: a logger that
+        drops a row should not hide an event.
         """
-        axis, holding = table.axis, holds == 1
+        holding = holds == 1
         at_risk = np.ones(len(axis), dtype=bool)
         if not listed:
-            marks = axis.ticks[holding]
-            since = np.searchsorted(marks, axis.ticks - reach(horizon.quiet, axis.step))
-            at_risk = since == np.cumsum(holding) - holding
-            at_risk &= ~np.isnan(holds) & (table.past.earlier(holds, ONE_STEP) == 0)
+            quiet = max(1, horizon.quiet)
+            at_risk = ~np.isnan(holds) & _lately(axis, holds == 0, quiet)
+            at_risk &= ~_lately(axis, holding, quiet)
         unit = np.zeros(len(axis), dtype=np.int64)
         return cls(axis, horizon, holding & at_risk, ~holding, at_risk, unit)
 

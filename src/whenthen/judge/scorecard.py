@@ -91,7 +91,7 @@ def warning(vectors: Vectors, rule: Rule, first: int, last: int) -> Score | None
     if not rule.warns:
         return None
     horizon = Horizon(max(1, rule.earliest or 0), rule.lag, rule.lag)
-    events = Events.of(vectors.table, vectors.holds(rule.then[0].before_onset), horizon)
+    events = Events.of(vectors.table.axis, vectors.holds(rule.then[0].before_onset), horizon)
     return score(events.take(slice(first, last)), when_rows(vectors, rule)[first:last])
 
 

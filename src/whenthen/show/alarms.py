@@ -1,5 +1,7 @@
 """An alarm's scorecard in words, and its trade of misses against false alarms as a table."""
 
+from collections.abc import Sequence
+
 from whenthen.miners.alarm.card import Card, Figures, Plain, card_of, shown
 from whenthen.rules.details import WarningFigures
 from whenthen.rules.ruleset import RuleSet
@@ -10,6 +12,7 @@ from whenthen.show.text_table import TextTable
 from whenthen.wording import quantity
 
 PLAIN_NAMES = {"threshold": "plain threshold", "clock": "clock alone", "age": "age alone"}
+WEEKS = {"an hour": 1 / (7 * 24), "a week": 1, "a year": 365.25 / 7}
 ROWS = 1000  # Without a clock, false alarms are told for this many rows.
 
 
@@ -32,7 +35,7 @@ def summary(found: RuleSet) -> list[str]:
     figures = shown(card)
     if figures is None or not len(found):
         return []
-    each = " (rates are for one unit)" * ("test_units" in card and per(figures) == "a week")
+    each = " (rates are for one unit)" * ("test_units" in card and bool(found.step_seconds))
     said = [f"{_ground(card)}{each}:", line(figures, found.step_seconds), _sureness(figures)]
     return said + ([_beside(card["plain"], figures)] if "plain" in card else [])
 
@@ -44,6 +47,8 @@ def line(figures: WarningFigures, step_seconds: float | None) -> str:
     ...       "false_per_week": 1.93, "time_on": 0.06, "median_lead_steps": 20}, 300)[:62]
     'Caught 13 of 54 events (8 by chance), a median 1h40min ahead, '
     """
+    if not figures["events"]:
+        return f"No event came, {_cost(figures)}."
     caught = f"Caught {figures['caught']:,} of {quantity(figures['events'], 'event')}"
     if (chance := figures.get("by_chance")) is not None:
         caught += f" ({_count(chance)} by chance)"
@@ -57,18 +62,19 @@ def trade(found: RuleSet) -> TextTable | None:
     card = card_of(found.scorecard)
     if not (alarms := named(card)):
         return None
+    rates, period = false_rates([figures for _, figures in alarms])
     rows = [
         [
             name,
             f"{figures['caught']:,} of {figures['events']:,}",
             _count(figures.get("by_chance") or 0),
-            false_words(figures),
+            rate,
             words.percent(figures.get("time_on")),
             _lead(figures, found.step_seconds),
         ]
-        for name, figures in alarms
+        for (name, figures), rate in zip(alarms, rates, strict=True)
     ]
-    header = ["alarm", "caught", "by chance", f"false {per(alarms[0][1])}", "time on", "lead"]
+    header = ["alarm", "caught", "by chance", f"false {period}", "time on", "lead"]
     return TextTable("The trade. Choose with --false-alarms.", header, "lrrrrr", rows)
 
 
@@ -83,15 +89,20 @@ def named(card: Card) -> list[tuple[str, Figures]]:
     return [(name, figures) for name, figures in alarms if figures]
 
 
-def false_words(figures: WarningFigures) -> str:
-    """The number of false alarms `per` week, or in so many rows."""
-    weekly, rows = figures.get("false_per_week"), figures.get("rows") or 1
-    return _rate(figures["false_alarms"] * ROWS / rows if weekly is None else weekly)
+def false_rates(alarms: Sequence[WarningFigures]) -> tuple[list[str], str]:
+    """Each alarm's rate of false alarms, and the period of them all, such as "a week"."""
+    weekly = [figures.get("false_per_week") for figures in alarms]
+    if None in weekly:
+        rates = [each["false_alarms"] * ROWS / (each.get("rows") or 1) for each in alarms]
+        return [*map(_rate, rates)], f"in {ROWS:,} rows"
+    return _in_period([rate or 0 for rate in weekly])
 
 
-def per(figures: WarningFigures) -> str:
-    """The unit of `false_words`."""
-    return f"in {ROWS:,} rows" if figures.get("false_per_week") is None else "a week"
+def _in_period(weekly: Sequence[float]) -> tuple[list[str], str]:
+    """Weekly rates, or yearly or hourly ones if those are easier to picture."""
+    most = max(weekly)
+    period = "a year" if 0 < most < 0.1 else "an hour" if most > 1000 else "a week"
+    return [_rate(rate * WEEKS[period]) for rate in weekly], period
 
 
 def _ground(card: Card) -> str:
@@ -114,7 +125,8 @@ def _cost(figures: WarningFigures) -> str:
     elif weekly is None:
         cost = f"with {false:,} of {quantity(figures['alarms'], 'alarm')} false"
     else:
-        cost = f"with {_rate(weekly)} false alarm{'s' * (_rate(weekly) != '1')} a week"
+        (rate,), period = _in_period([weekly])
+        cost = f"with {rate} false alarm{'s' * (rate != '1')} {period}"
     on = figures.get("time_on")
     return cost if on is None else f"{cost}; on {words.percent(on)} of the time"
 
@@ -124,7 +136,8 @@ def _sureness(figures: Figures) -> str:
     if caught := figures.get("caught_interval"):
         likely.append(f"{' to '.join(f'{share:.0%}' for share in caught)} of events caught")
     if false := figures.get("false_per_week_interval"):
-        likely.append(f"{' to '.join(map(_rate, false))} false alarms a week")
+        ends, period = _in_period(false)
+        likely.append(f"{' to '.join(ends)} false alarms {period}")
     true = figures["alarms"] - figures["false_alarms"]
     said = f"An event followed {true:,} of its {quantity(figures['alarms'], 'alarm')}."
     return f"{said} Likely in the long run: {' and '.join(likely)}." if likely else said

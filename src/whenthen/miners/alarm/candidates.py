@@ -24,7 +24,6 @@ from whenthen.table.vectors import Vectors
 
 SPAN_RATIO = 4  # Windows are a quarter of the horizon, the horizon, and four times it.
 FARTHEST = 16  # Times the horizon, the longest span or delay that a hint may add.
-LEAST_WINDOWS = 4
 LEAST_CYCLES = 3  # Days or weeks, before the clock can be told from a single occasion.
 MANY_WEEKS = 8
 MOST_VALUES, LEAST_SEEN = 24, 3
@@ -49,7 +48,8 @@ class Candidate(NamedTuple):
         if isinstance(signal, Window) and signal.of is None:
             # The signal would go on to round the last digits, at a cost that no cut repays.
             cells = table.frame[self.condition.column].to_numpy()
-            values = table.past.window(cells, signal.figure, signal.span)
+            figures = table.past.window(cells, signal.figure, signal.span)
+            values = np.where(np.isfinite(figures), figures, np.nan)
         elif self.condition.is_range:
             values = table.series(self.condition.variable).to_numpy()
         else:
@@ -67,7 +67,7 @@ class Catalogue:
         self.day = round(DAY / step) if step and table.axis.kind == "clock" else 0
         # A window has no value until it is half full, so a long one would blind a short unit.
         typical = int(np.median([rows.stop - rows.start for rows in events.unit_rows]))
-        self.longest = max(2, far, typical // LEAST_WINDOWS)
+        self.longest = max(2, far, typical // 2)
         self.brief, self.long = max(2, far // SPAN_RATIO), min(SPAN_RATIO * far, self.longest)
         self.spans = sorted({self.brief, max(2, far), max(2, self.long)})
         self.width = far - near + 1  # A window this long holds a blip for just the rows due.
@@ -191,7 +191,8 @@ class Catalogue:
     def _cycles(self, name: str) -> list[int]:
         """For the event's own column, the steps in a day and in a week, if the log has several."""
         cycles = (self.day, 7 * self.day) if name == self.goal.condition.column else ()
-        return [cycle for cycle in cycles if self.goal.horizon.far < cycle <= self.longest]
+        most = min(self.longest, len(self.table) // LEAST_CYCLES)
+        return [cycle for cycle in cycles if self.goal.horizon.far < cycle <= most]
 
     def _window_on(self, peak: int) -> tuple[int, int]:
         """The span and delay that keep in view, from the rows due, what comes at this peak."""

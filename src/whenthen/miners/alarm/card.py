@@ -8,6 +8,7 @@ import msgspec
 from whenthen.errors import WhenThenError
 from whenthen.rules.details import Verdict, WarningFigures
 
+HORIZONS = 3  # How far back `before` and `run_up` look: enough to show an alarm that came early.
 PlainKind = Literal["threshold", "clock", "age"]
 
 

@@ -5,12 +5,11 @@ import numpy as np
 from whenthen.arrays import Flags, Floats
 from whenthen.judge.events import begins_run, reach
 from whenthen.judge.scorecard import leads
-from whenthen.miners.alarm.card import Before, Course
+from whenthen.miners.alarm.card import HORIZONS, Before, Course
 from whenthen.miners.alarm.goal import Alarm
 from whenthen.miners.alarm.record import Record
 from whenthen.rules.condition import Condition, Variable
 
-HORIZONS = 3  # How far back to look: enough to show an alarm that came too early.
 MOST_EVENTS, MOST_SIGNALS, POINTS = 40, 6, 60  # What a chart has room for.
 
 

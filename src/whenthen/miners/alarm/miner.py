@@ -1,6 +1,6 @@
 """From a log or a fleet to an alarm and its scorecard. Only the training rows choose anything."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -51,12 +51,8 @@ def warn(units: Sequence[Table], options: WarnOptions, runner: Runner) -> RuleSe
     # The units are in this process by now, and a task for a cluster would have to carry them all.
     trade = Trade(_search(catalogue, sample, options, random, Runner(runner.workers)), scored)
     choices, alarm = trade.choices(), trade.chosen(allowed)
-    plains = [
-        (kind, some)
-        for kind, search in _plain_searches(catalogue, sample)
-        if (some := Trade(search, scored).chosen(allowed))
-    ]
-    plain = max(plains, key=lambda plain: worth(scored(plain[1]), allowed), default=None)
+    plains = {kind: Trade(search, scored) for kind, search in _plain_searches(catalogue, sample)}
+    plain = _best(plains, allowed) or _best(plains, None)
     judged = verdict(record, test.tested, alarm)
     rules = RuleSet.of([goal.rule(when, judged) for when in alarm], step_seconds=goal.step_seconds)
     if len(units) == 1:  # A fleet's rules are recounted on every unit, pooled or not.
@@ -64,6 +60,14 @@ def warn(units: Sequence[Table], options: WarnOptions, runner: Runner) -> RuleSe
     settings = run.settings("warn", units[0], options) | record.searched(~test.tested)
     card = judged | test.card(alarm, choices, plain)
     return replace(rules, settings=settings | goal.settings(), scorecard=card)
+
+
+def _best(
+    trades: Mapping[PlainKind, Trade], allowed: float | None
+) -> tuple[PlainKind, Alarm] | None:
+    """The plain alarm that does best on the training rows, if any keeps within the budget."""
+    alarms = [(kind, alarm) for kind, trade in trades.items() if (alarm := trade.chosen(allowed))]
+    return max(alarms, key=lambda it: worth(trades[it[0]].scored(it[1]), allowed), default=None)
 
 
 def _require_events(record: Record, events: Events) -> None:

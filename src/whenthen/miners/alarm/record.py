@@ -33,7 +33,7 @@ class Record:
         sizes = [len(unit) for unit in units]
         self._starts: Integers = np.cumsum([0, *sizes])
         holds = self.vectors.holds(goal.condition)
-        events = Events.of(self.table, holds, goal.horizon, listed=goal.listed)
+        events = Events.of(self.table.axis, holds, goal.horizon, listed=goal.listed)
         self.events = replace(events, unit=np.repeat(np.arange(len(units)), sizes))
 
     def fires(self, alarm: Alarm) -> Flags:

@@ -21,7 +21,7 @@ from whenthen.tasks import stop_if_cancelled
 BEAM, ROUNDS = 3, 3
 # What a condition must add to the score. It is divided by the root of the number of events, as
 # what luck can add shrinks so.
-FAVOURED_TOLL, TOLL = 0.025, 0.075
+FAVOURED_TOLL, TOLL = 0.025, 0.05
 UPPER_SIDE, EITHER_SIDE, BAND = range(3)
 
 

@@ -2,7 +2,7 @@
 
 import altair as alt
 
-from whenthen.miners.alarm.card import Before, Card, Course, card_of
+from whenthen.miners.alarm.card import HORIZONS, Before, Card, Course, card_of
 from whenthen.rules.durations import DAY, Duration
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import alarms, words
@@ -16,8 +16,9 @@ UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
 class _Countdown:
     """An axis of time before an event, with the span in which a warning is wanted."""
 
-    def __init__(self, found: RuleSet, steps: int) -> None:
+    def __init__(self, found: RuleSet) -> None:
         rule, step = found[0], found.step_seconds
+        steps = HORIZONS * rule.lag
         fitting = (name for name, seconds in UNITS.items() if (step or 0) * steps >= 3 * seconds)
         self.unit = next(fitting, "rows")
         self.size = step / UNITS[self.unit] if step and self.unit in UNITS else 1
@@ -42,27 +43,28 @@ def charts(found: RuleSet) -> dict[str, Chart]:
     card, drawn = card_of(found.scorecard), {}
     if alarms.named(card):
         drawn["trade"] = _trade(card)
-    if len(found) and (courses := card.get("run_up")):
-        drawn["run_up"] = _run_up(courses, _Countdown(found, max(courses[0]["steps_before"])))
     if len(found) and (events := card.get("before")):
-        steps = max([3 * found[0].lag, *(run[0] for event in events for run in event["on"])])
-        drawn["events"] = _events(events, _Countdown(found, steps), found.step_seconds)
-    return {name: drawn[name] for name in ("trade", "events", "run_up") if name in drawn}
+        drawn["events"] = _events(events, _Countdown(found), found.step_seconds)
+    if len(found) and (courses := card.get("run_up")):
+        drawn["run_up"] = _run_up(courses, _Countdown(found))
+    return drawn
 
 
 def _trade(card: Card) -> Chart:
     """Time on is the cost drawn, since false alarms fall again as an alarm nears always on."""
+    choices = alarms.named(card)
+    rates, period = alarms.false_rates([figures for _, figures in choices])
     rows = [
         {
             "alarm": name,
             "on": figures.get("time_on"),
             "caught": figures["caught"] / (figures["events"] or 1),
             "chance": (figures.get("by_chance") or 0) / (figures["events"] or 1),
-            "cost": f"{alarms.false_words(figures)} false {alarms.per(figures)}",
+            "cost": f"{rate} false {period}",
             "kind": name if name not in ("stricter", "looser") else "stricter or looser",
             "plain": name in alarms.PLAIN_NAMES.values(),
         }
-        for name, figures in alarms.named(card)
+        for (name, figures), rate in zip(choices, rates, strict=True)
     ]
     palette = {"this one": style.BLUE, "stricter or looser": style.SKY, "by chance": style.GREY}
     palette |= {str(row["kind"]): style.ORANGE for row in rows if row["plain"]}
