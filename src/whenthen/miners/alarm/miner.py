@@ -1,5 +1,6 @@
 """From a log or a fleet to an alarm and its scorecard. Only the training rows choose anything."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -134,6 +135,11 @@ def _plain_searches(catalogue: Catalogue, sample: Sample) -> Iterator[tuple[Plai
         "age": [Candidate(Condition(name)) for name in counters if is_fleet],
     }
     for kind, candidates in kinds.items():
-        if features := sample.features(candidates, Vectors(table)):
-            most = 2 if kind == "clock" else 1
-            yield kind, Search(sample, features, sample.due, most, most)
+        if not (features := sample.features(candidates, Vectors(table))):
+            continue
+        if kind == "clock":  # A pattern in the week is seen only as often as there are weeks.
+            weeks = math.ceil(len(table) / catalogue.day / 7)
+            weekly = replace(sample, events=min(sample.events, weeks))
+            yield kind, Search(weekly, features, sample.due, rules=2, terms=2)
+        else:
+            yield kind, Search(sample, features, sample.due, rules=1, terms=1)
