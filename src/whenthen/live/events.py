@@ -148,7 +148,8 @@ class EventTable:
     def json_lines(self) -> Iterator[memoryview]:
         """A line for each event, some thousands at a time. Each part overwrites the one before."""
         texts, fields = self.form.texts, self.form.fields
-        pieces = pl.concat([texts, *map(_as_json, self.values)])
+        times, *readings = self.values
+        pieces = pl.concat([texts, _plain_json(times), *map(_as_json, readings)])
         before = len(NAMES) + np.arange(fields.size, dtype=np.int32).reshape(fields.shape)
         lengths = pieces.str.len_bytes().to_numpy()
         starts, spare = np.append(0, np.cumsum(lengths)).astype(np.uint32), bytes(kernels.STRIDE)
@@ -199,12 +200,19 @@ def _labels(axes: list[TimeAxis]) -> tuple[pl.Series, Integers]:
     return TimeAxis(axes[0].kind, ticks, 1, None, wall, offsets).labels(rows), positions
 
 
+def _plain_json(values: pl.Series) -> pl.Series:
+    """Numbers, or text that needs no escapes."""
+    text = values.cast(pl.String) if values.dtype.is_numeric() else '"' + values + '"'
+    return text.fill_null("null")
+
+
 def _as_json(values: pl.Series) -> pl.Series:
     if values.dtype.is_numeric():
-        return values.cast(pl.String).fill_null("null")
-    if values.dtype == pl.String and not values.str.contains(r'["\\\p{C}]').any():
-        return ('"' + values + '"').fill_null("null")
-    return pl.Series(list(map(_json, values.to_list())), dtype=pl.String)
+        return _plain_json(values)
+    if values.dtype != pl.String:
+        return pl.Series(list(map(_json, values.to_list())), dtype=pl.String)
+    labels = values.unique()
+    return values.replace_strict(labels, pl.Series(list(map(_json, labels)), dtype=pl.String))
 
 
 def _json(value: Any) -> str:

@@ -90,7 +90,7 @@ class Notifier:
     def _firing(self, event: Event) -> str:
         readings = ", ".join(f"{name} = {_shown(v)}" for name, v in event["readings"].items())
         lines = [
-            f"Rule {event['rule']}: {self._plan.listed[event['rule']]}",
+            f"Rule {event['rule']}: {self._plan.sentences[event['rule']]}",
             f"Fired at {moment_of(event['time'])}, with {readings}.",
         ]
         if event["due"] not in (None, event["time"]):

@@ -65,7 +65,8 @@ class Plan:
         quiet = quiet if options.quiet is None else options.quiet
         self._quiet = None if quiet is None else Duration.parse(quiet)
         self.listed = list(given)
-        self.names = [rule.name or str(rule) for rule in self.listed]
+        self.sentences = list(map(str, self.listed))
+        self.names = [rule.name or self.sentences[at] for at, rule in enumerate(self.listed)]
         self.readings, self.readings_of = _readings(self.listed)
         self.paced = lru_cache(16)(self._paced)
 

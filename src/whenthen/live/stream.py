@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -46,16 +47,21 @@ def watch(
         batches = _from_broker(watcher, source, stopping)
     else:
         batches = _until(stopping, _from_file(watcher, source, follow))
-    due, patience = 0.0, PARTING_SECONDS
+    due, patience, keeps_state = 0.0, PARTING_SECONDS, watcher.options.state is not None
     try:
-        with closing(batches):
+        with closing(batches), ThreadPoolExecutor(1) as writer:
+            writing = writer.submit(write, ())
             for batch in batches:
-                for events in watcher.events(batch):
-                    write(events.json_lines())
-                if watcher.options.state is not None and (began := time.monotonic()) >= due:
+                for events in watcher.events(batch):  # Lines are made while the next rows are.
+                    writing.result()
+                    writing = writer.submit(write, events.json_lines())
+                if keeps_state or writing.done():
+                    writing.result()
+                if keeps_state and (began := time.monotonic()) >= due:
                     watcher.save(only_changes=True)
                     due = began + (time.monotonic() - began) / SAVING_SHARE
                 patience = PATIENCE_SECONDS if batch.last else patience
+            writing.result()
     except WhenThenError:
         watcher.notifier.close(patience)  # The batch may be half done, so the state is not saved.
         raise

@@ -234,7 +234,7 @@ class Watcher:
             where = "" if track.unit is None else f" in {track.unit}"
             text = (
                 f"Rule {event['rule']} {how}{where} as of {moment_of(event['time'])}; its "
-                f"confidence was {usual:.0%}: {self.plan.listed[event['rule']]}"
+                f"confidence was {usual:.0%}: {self.plan.sentences[event['rule']]}"
             )
             self.log.say(text)
             if self._sends:
@@ -258,5 +258,5 @@ def _batch(rows: Any) -> Arrival:
 
 
 def _digest(plan: Plan) -> str:
-    job = [*map(str, plan.listed), *(getattr(plan.options, name) for name in _SHAPING)]
+    job = [*plan.sentences, *(getattr(plan.options, name) for name in _SHAPING)]
     return hashlib.sha256(msgspec.json.encode(job)).hexdigest()
