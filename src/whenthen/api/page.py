@@ -54,7 +54,8 @@ def _on_table(rules: RuleSet, table: Table, options: ReportOptions, runner: Runn
     if not len(rules):
         return rules
     counted = Recount(rules, table, runner).counted()
-    if _agree(rules, counted):
+    # What an older `check` saved has new counts beside the verdict of the search.
+    if _agree(rules, counted) and (rules.has("p_value") or not rules.has("earlier")):
         return counted
     with quietly():  # How the data was read has been told.
         return check(rules, table, threads=options.threads)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -116,7 +116,7 @@ def evidence(rule: Rule, *, brief: bool = False) -> str:
 
 def earlier_recent(rule: Rule) -> Counts | None:
     """For a recent rule, its counts since it began, on the data that it was last counted on."""
-    return counts(cast(Mapping[str, Any], rule.earlier or {}).get("recent"))
+    return counts((rule.earlier or {}).get("recent"))
 
 
 def before(rule: Rule) -> str:

@@ -50,6 +50,8 @@ def _count(found: RuleSet, test: pl.Expr) -> int:
 
 def _beat_chance(count: int, among: int) -> str:
     size = quantity(among, "rule")
+    if not count:
+        return f"None of {size} beats chance" if among > 1 else "1 rule does not beat chance"
     some = size if count == among else f"{count:,} of {size}"
     return f"{some} {'beats' if count == 1 else 'beat'} chance"
 

@@ -19,7 +19,7 @@ from whenthen.table.table import Table
 from whenthen.wording import quantity
 
 LONGEST, NOTES, SETTINGS = 2_000, 20, 50
-_UNLISTED = ("preparation", "options", "explanation", "demo", "sources")
+_UNLISTED = ("preparation", "options", "explanation", "demo", "sources", "searched")
 
 
 def sources(data: Data) -> list[str]:
