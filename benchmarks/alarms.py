@@ -29,12 +29,12 @@ DEVELOPED = [
     (GREENHOUSE, "CO2air < 450", "15min..1h", "50%"),
     (HOUSE, '"3:Temperature_Comedor_Sensor" > 22', "1h..3h", "70%"),
     (NETWORK, "L_T1 < 1", "3h..6h", "70%"),
-]
-ASIDE = [
-    (GLACIER, "Temperature_Avg > 2", "2h..6h", "60%"),
     (GLACIER, "WindSpeed > 7", "1h..4h", "60%"),
     (GLACIER, "RelativeHumidity_Avg > 83", "1h..6h", "60%"),
-    ("occupancy_train.txt", "Occupancy = 1", "5min..30min", "60%"),
+]
+ASIDE = [
+    ("hobo_logger.csv", '"RH, % (LGR S/N: 10173910, SEN S/N: 10173910)" < 90', "1h..4h", "60%"),
+    ("skab_valve.csv", "Current > 1.4", "1s..5s", "60%"),
     ("skab_normal.csv", "Temperature < 88.8", "5s..30s", "70%"),
     (GREENHOUSE, "Ventwind > 50", "15min..1h", "70%"),
     (GREENHOUSE, "PipeGrow > 35", "30min..2h", "70%"),

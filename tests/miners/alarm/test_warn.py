@@ -160,6 +160,17 @@ def test_a_precursor_beyond_the_horizon_is_found():
     assert found.scorecard["test"]["f1"] > 0.85
 
 
+def test_a_rare_code_among_many_is_found():
+    random = np.random.default_rng(0)
+    codes = np.where(rare := blips(random), 99, random.integers(40, size=ROWS))
+    log = plant().select(
+        "time", code=pl.Series([f"E{code}" for code in codes]), trip=delayed(rare, 8)
+    )
+    assert [str(rule.when[0]) for rule in trips(log, event="trip = true")] == [
+        "code = E99 within the last 30min"
+    ]
+
+
 def test_a_difference_of_two_columns_is_found():
     log = datasets.planted_kind("difference", 6000, 4, seed=1).data
     random = np.random.default_rng(0)
@@ -205,6 +216,14 @@ def test_engines_that_fail_once_are_pooled_and_whole_ones_tested():
     assert (checked["test"]["caught"], checked["verdict"]) == (8, "confirmed")
     again = whenthen.check(found, fleet, events=failures(fleet), by="engine").scorecard
     assert (again["searched_rows"], again["p_value"]) == (card["train"]["rows"], card["p_value"])
+
+
+def test_a_cluster_finds_the_same_alarm():
+    distributed = pytest.importorskip("distributed")
+    fleet = engines(units=8)
+    options = {"events": failures(fleet), "by": "engine", "ahead": "1..20"}
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
+        assert whenthen.warn(fleet, scheduler=client, **options) == whenthen.warn(fleet, **options)
 
 
 def test_no_window_reaches_from_one_unit_into_the_next():

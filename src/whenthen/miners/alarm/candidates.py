@@ -25,8 +25,9 @@ from whenthen.table.vectors import Vectors
 SPAN_RATIO = 4  # Windows are a quarter of the horizon, the horizon, and four times it.
 FARTHEST = 16  # Times the horizon, the longest span or delay that a hint may add.
 LEAST_CYCLES = 3  # Days or weeks, before the clock can be told from a single occasion.
-MANY_WEEKS = 8
-MOST_VALUES, LEAST_SEEN = 24, 3
+MANY_WEEKS = 8  # To single out one day of the week takes more weeks than to leave one out.
+# Of a column's commonest states or items, those that come most before the events are searched.
+COMMONEST, MOST_STATES, LEAST_SEEN = 500, 24, 3
 RARE = 0.1  # A state that holds less of the time is an occasion, and not a mode of working.
 HOUR = Condition(CLOCK_COLUMN, signal=HourOfDay())
 
@@ -78,20 +79,13 @@ class Catalogue:
     @cached_property
     def columns(self) -> list[str]:
         """Those to read. One that only marks the events is left out, as a feed may lack it."""
+        table, own = self.table, self.goal.condition.column
         if self.goal.listed:
             return [
-                n
-                for n in self.table.columns
-                if n not in self.table.preparation["listed"]["columns"]
+                name for name in table.columns if name not in table.preparation["listed"]["columns"]
             ]
-        own = self.goal.condition.column
-        cells = self.table.frame[own]
-        values = (cells.explode() if kind_of(cells) == "items" else cells).drop_nulls().n_unique()
-        is_mark = (
-            values <= (1 if kind_of(cells) == "items" else 2) and self.events.open.mean() > 1 - RARE
-        )
-        others = [name for name in self.table.columns if name != own]
-        return others if is_mark and others else self.table.columns
+        others = [name for name in table.columns if name != own]
+        return others if others and self._is_mark(table.frame[own]) else table.columns
 
     def of_column(self, name: str) -> list[Candidate]:
         """All that are derived from one column."""
@@ -117,12 +111,17 @@ class Catalogue:
         if days >= 7 * LEAST_CYCLES:
             weekday = Variable(CLOCK_COLUMN, DayOfWeek())
             states = bins.value_states(weekday, self.table.series(weekday), LEAST_SEEN) or []
-            # To single out one day takes more weeks than to leave one out.
             pairs = [(replace(day, eq=None, ne=day.eq), day) for day in states]
             found += [
                 Candidate(other, day if days >= 7 * MANY_WEEKS else None) for other, day in pairs
             ]
         return found
+
+    def _is_mark(self, cells: pl.Series) -> bool:
+        """Whether the event's column says only that the event is on, and seldom that."""
+        is_basket = kind_of(cells) == "items"
+        values = (cells.explode() if is_basket else cells).drop_nulls().n_unique()
+        return values <= (1 if is_basket else 2) and bool(self.events.open.mean() > 1 - RARE)
 
     def _is_measured(self, name: str) -> bool:
         """Whether a column holds numbers that are more than a switch."""
@@ -133,7 +132,10 @@ class Catalogue:
         cells, variable = self.table.frame[name], Variable(name)
         if self._is_measured(name):
             return [Candidate(condition) for condition in self._of_number(name)]
-        states = bins.value_states(variable, cells, LEAST_SEEN, MOST_VALUES) or []
+        states = bins.value_states(variable, cells, LEAST_SEEN, COMMONEST) or []
+        if len(states) > MOST_STATES:
+            states.sort(key=lambda state: -self.hints.excess(Vectors(self.table).holds(state)))
+            del states[MOST_STATES:]
         if len(states) == 2 and kind_of(cells) != "items" and cells.drop_nulls().n_unique() == 2:
             opposites: list[Condition | None] = [*reversed(states)]
         else:

@@ -26,6 +26,10 @@ class Hints:
         self.delays, self.before = events.run_up(_some(events.rows), longest, DELAYS)
         self.rows = _some(np.flatnonzero(events.due)), _some(np.flatnonzero(events.open))
 
+    def excess(self, values: Floats) -> float:
+        """How far a column is above its mean on the rows due, summed in standard deviations."""
+        return float(_standard(values)[self.events.due].sum())
+
     def peak(self, values: Floats) -> int:
         """How many steps before the events a column stands out most; negative for a dip.
 

@@ -22,6 +22,7 @@ BEAM, ROUNDS = 3, 3
 # What a condition must add to the score. It is divided by the root of the number of events, as
 # what luck can add shrinks so.
 FAVOURED_TOLL, TOLL = 0.025, 0.05
+FEW = 25  # With fewer events, one condition can fit several by accident, so tolls rise faster.
 UPPER_SIDE, EITHER_SIDE, BAND = range(3)
 
 
@@ -50,7 +51,7 @@ class Search:
     ) -> None:
         self.features, self.most_rules, self.most_terms = features, rules, terms
         tolls = [FAVOURED_TOLL if feature.candidate.favoured else TOLL for feature in features]
-        self.tolls = np.array(tolls) / math.sqrt(sample.events)
+        self.tolls = np.array(tolls) / math.sqrt(sample.events) * max(1, FEW / sample.events)
         self.tallies = np.stack([sample.weights * aim, sample.weights])
         self.due = float(self.tallies[0].sum())
         self.codes = np.column_stack([feature.codes for feature in features])
