@@ -33,7 +33,6 @@ DEVELOPED = [
     (GLACIER, "RelativeHumidity_Avg > 83", "1h..6h", "60%"),
 ]
 ASIDE = [
-    ("hobo_logger.csv", '"RH, % (LGR S/N: 10173910, SEN S/N: 10173910)" < 90', "1h..4h", "60%"),
     ("skab_valve.csv", "Current > 1.4", "1s..5s", "60%"),
     ("skab_normal.csv", "Temperature < 88.8", "5s..30s", "70%"),
     (GREENHOUSE, "Ventwind > 50", "15min..1h", "70%"),

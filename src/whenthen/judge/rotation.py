@@ -13,8 +13,8 @@ from whenthen.arrays import Flags, Floats, Integers
 from whenthen.judge.chance import NORMAL_95
 from whenthen.judge.events import Events
 
-# Half of the 5% promised: rotation is exact for a steady log, and errs a little on one that drifts.
-LEVEL = 0.025
+# Well under the 5% promised: rotation is exact for a steady log, but errs on one that drifts.
+LEVEL = 0.01
 DRAWS = 3999
 MOST_RINGS, RING_HORIZONS = 4, 20  # A ring is much longer than the alarms that turn in it.
 SAME_SPAN = 1 / 8  # Rings whose ends are this near, as a share of their length, share their time.
