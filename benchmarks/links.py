@@ -95,7 +95,8 @@ def true_of_ten(name, with_peer):
     true = {(log.columns[cause], log.columns[effect]) for cause, effect, _ in links.rows()}
     rules = whenthen.mine(log, threads=1)[:10]
     ours = sum(bool(rule.lag and pairs_of(rule) and pairs_of(rule) <= true) for rule in rules)
-    peer = pcmci([Search(log.frame, 3)] * with_peer)
+    # Orienting the links at lag 0, which tie every pair, would take it many minutes.
+    peer = pcmci([Search(log.frame, 3, least_lag=1)] * with_peer)
     theirs = [sum(link[:2] in true for link in [*found.links][:10]) for found in peer]
     return f"{name}: true links among the first ten", ours, *(theirs or "-")
 

@@ -20,7 +20,7 @@ def tigramite_links(searches):
     return 0.0, [_search(np.load(f"{at}.npy"), *search) for at, search in enumerate(searches)]
 
 
-def _search(log, lags, effect):
+def _search(log, lags, effect, least_lag):
     """`log` is (units, rows, columns). With `effect`, only links into that column are sought."""
     gaps = {"missing_flag": MISSING} if np.isnan(log).any() else {}
     frame = DataFrame(np.nan_to_num(log, nan=MISSING), analysis_mode="multiple", **gaps)
@@ -29,7 +29,9 @@ def _search(log, lags, effect):
         into = {(cause, -lag): "-?>" for cause in columns for lag in range(1, lags + 1)}
         allowed = {at: into if at == effect else {(at, -1): "-?>"} for at in columns}
     began = time.perf_counter()
-    found = PCMCI(frame, ParCorr()).run_pcmciplus(tau_max=lags, link_assumptions=allowed)
+    found = PCMCI(frame, ParCorr()).run_pcmciplus(
+        tau_min=least_lag, tau_max=lags, link_assumptions=allowed
+    )
     seconds = time.perf_counter() - began
     links = [at for at in np.argwhere(found["graph"] == "-->").tolist() if at[0] != at[1] and at[2]]
     links.sort(key=lambda at: -abs(found["val_matrix"][*at]))

@@ -54,6 +54,7 @@ class Search(NamedTuple):
     log: pl.DataFrame
     lags: int = PEER_LAGS
     effect: str | None = None
+    least_lag: int = 0
 
 
 class Found(NamedTuple):
@@ -68,12 +69,12 @@ def pcmci(searches):
     if not searches:
         return []
     arrays, names, jobs = {}, [], []
-    for at, (log, lags, effect) in enumerate(searches):
+    for at, (log, lags, effect, least_lag) in enumerate(searches):
         units = log.partition_by("unit") if "unit" in log else [log]
         varying = [s.name for s in log if s.dtype.is_numeric() and s.drop_nulls().n_unique() > 1]
         arrays[str(at)] = np.stack([unit[varying].cast(pl.Float64).to_numpy() for unit in units])
         names.append(varying)
-        jobs.append((lags, effect and varying.index(effect)))
+        jobs.append((lags, effect and varying.index(effect), least_lag))
     answers = ask("tigramite_links", side="tigramite_side.py", tables=arrays, searches=jobs).found
     return [
         Found(seconds, {PlantedLink(name[i], name[j], lag): p for i, j, lag, p in links})
