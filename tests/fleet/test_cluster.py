@@ -58,6 +58,18 @@ def test_workers_read_their_own_files(client, folder, monkeypatch):
     assert checked.frame["units"].equals(expected.frame["units"])
 
 
+def test_workers_lay_a_list_of_events_beside_their_units(client, houses, folder):
+    lists = [
+        log.filter(pl.col("humidity") > 95).select("time", unit=pl.lit(name))
+        for name, log in houses.items()
+    ]
+    pl.concat(lists).write_csv(events := folder / "events.csv")
+    options = {"events": events, "ahead": "20min..40min"}
+    alarm = whenthen.warn(folder, scheduler=client, **options)
+    assert alarm == whenthen.warn(folder, **options)
+    assert [unit["unit"] for unit in alarm[0].units] == list(houses)
+
+
 def test_an_unreadable_unit_is_named_from_a_worker(client, folder):
     (folder / "g0.parquet").write_bytes(b"PAR1")
     rules = whenthen.mine_lagged(folder, scheduler=client, **LAGGED)
