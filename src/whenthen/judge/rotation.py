@@ -16,8 +16,8 @@ from whenthen.judge.events import Events
 # Well under the 5% promised: rotation is exact for a steady log, but errs on one that drifts.
 LEVEL = 0.01
 DRAWS = 3999
-MOST_RINGS, RING_HORIZONS = 4, 20  # A ring is much longer than the alarms that turn in it.
-SAME_SPAN = 1 / 8  # Rings whose ends are this near, as a share of their length, share their time.
+MOST_STRETCHES, STRETCH_HORIZONS = 4, 20  # Each is much longer than the alarms that turn in it.
+SAME_SPAN = 1 / 8  # Stretches whose ends are this near, for their length, share their time.
 GROUPS = 10
 ONE_SIDED_95 = 1.645
 Comparison = Literal["better", "not clearly better", "no better"]
@@ -27,9 +27,12 @@ def p_value(events: Events, fires: Flags, able: Flags) -> float:
     """How often the alarm, moved in time, is on as much before the events as it really was.
 
     This is the circular shift test, which keeps the alarm's runs and the events' clusters as they
-    are. A log is cut into a few rings, and each turns by its own amount, so that an alarm on a
-    daily cycle does not meet itself again every day. Units' rings of the same time turn together,
-    as they may share their weather.
+    are. A log is cut into a few stretches whose events each turn by their own amount, so that an
+    alarm on a daily cycle does not meet them all again every day. Units' stretches of the same
+    time turn together, as they may share their weather.
+
+    The events turn once within their stretch, which discounts a slow drift, and once round their
+    whole unit, which a short stretch's ends cannot bias. The larger p value stands.
 
     Only rows at risk take part, and only if the alarm was `able` to fire before them. Otherwise an
     alarm would seem to foresee events by knowing that none can follow another at once, or by
@@ -39,17 +42,19 @@ def p_value(events: Events, fires: Flags, able: Flags) -> float:
     on, known = (np.append(0, np.cumsum(rows & events.open)) for rows in (fires, able))
     chances = known[last] - known[first]
     exposure = (on[last] - on[first]) / chances.clip(1)
-    random = np.random.default_rng(0)
+    usable, random = events.at_risk & (chances > 0), np.random.default_rng(0)
     turns: dict[Hashable, Floats] = {}
-    observed, moved = 0.0, np.zeros(DRAWS)
-    for time, rows in _rings(events, events.at_risk & (chances > 0)):
-        spectrum = np.fft.rfft(exposure[rows]) * np.fft.rfft(events.happens[rows]).conj()
-        by_shift = np.fft.irfft(spectrum, len(rows))
+    excess = np.zeros((2, DRAWS))
+    for time, stretch, unit in _stretches(events, events.happens & usable):
         if time not in turns:
             turns[time] = random.random(DRAWS)
-        observed += by_shift[0]
-        moved += by_shift[(turns[time] * len(rows)).astype(np.int64)]
-    return (1 + int(np.count_nonzero(moved >= observed - 1e-9))) / (1 + DRAWS)
+        for total, ring in zip(excess, (stretch, unit), strict=True):
+            rows = ring[usable[ring]]
+            turned = events.happens[rows] & (rows >= stretch[0]) & (rows <= stretch[-1])
+            spectrum = np.fft.rfft(exposure[rows]) * np.fft.rfft(turned).conj()
+            by_shift = np.fft.irfft(spectrum, len(rows))
+            total += by_shift[(turns[time] * len(rows)).astype(np.int64)] - by_shift[0]
+    return (1 + int((excess >= -1e-9).sum(axis=1).max())) / (1 + DRAWS)
 
 
 def compare(events: Events, ours: Flags, theirs: Flags) -> Comparison:
@@ -88,18 +93,17 @@ def count_interval(count: int) -> tuple[float, float]:
     return end(count, -1), end(count + 1, 1)
 
 
-def _rings(events: Events, usable: Flags) -> Iterator[tuple[Hashable, Integers]]:
-    """The stretches of usable rows that hold an event, each with a name for its time."""
-    rings, counted = [], events.happens & usable
+def _stretches(events: Events, counted: Flags) -> Iterator[tuple[Hashable, Integers, Integers]]:
+    """Each stretch that holds a counted row: a name for its time, its rows, and its unit's."""
+    found = []
     for unit in events.unit_rows:
         rows = np.arange(unit.start, unit.stop)
-        count = np.clip(len(rows) // (RING_HORIZONS * events.horizon.far), 1, MOST_RINGS)
-        rings += [ring for ring in np.array_split(rows, count) if counted[ring].any()]
+        count = np.clip(len(rows) // (STRETCH_HORIZONS * events.horizon.far), 1, MOST_STRETCHES)
+        found += [(part, rows) for part in np.array_split(rows, count) if counted[part].any()]
     wall = events.axis.wall
-    if wall is None or not rings:
-        times: list[Hashable] = [*range(len(rings))]
-    else:
-        ends = np.array([wall[ring[[0, -1]]] for ring in rings]) - wall.min()
+    times: list[Hashable] = [*range(len(found))]
+    if wall is not None and found:
+        ends = np.array([wall[part[[0, -1]]] for part, _ in found]) - wall.min()
         grain = max(1.0, SAME_SPAN * float(np.median(np.diff(ends))))
         times = [*map(tuple, np.rint(ends / grain).tolist())]
-    return zip(times, (ring[usable[ring]] for ring in rings), strict=True)
+    return ((time, *each) for time, each in zip(times, found, strict=True))

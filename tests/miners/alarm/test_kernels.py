@@ -4,27 +4,27 @@ import numpy as np
 import pytest
 
 from whenthen.miners.alarm import forest
-from whenthen.miners.alarm.candidates import HOUR, Candidate
 from whenthen.miners.alarm.sample import MISSING, Coded, Sample, _cuts, _encode
-from whenthen.miners.alarm.search import Search, Term
+from whenthen.miners.alarm.search import AlarmSearch, Term
+from whenthen.miners.alarm.templates import HOUR, Template
 from whenthen.rules.condition import Condition
 from whenthen.table.levels import Levels
 
-CANDIDATES = [
-    (Candidate(Condition("x")), 9),
-    (Candidate(Condition("y")), MISSING),
-    (Candidate(HOUR), 24),
-    (Candidate(Condition("mode", eq="on"), Condition("mode", ne="on")), 2),
-    (Candidate(Condition("alarms", has="p")), 2),
+TEMPLATES = [
+    (Template(Condition("x")), 9),
+    (Template(Condition("y")), MISSING),
+    (Template(HOUR), 24),
+    (Template(Condition("mode", eq="on"), Condition("mode", ne="on")), 2),
+    (Template(Condition("alarms", has="p")), 2),
 ]
 
 
 def random_sample(seed, rows=200):
     random = np.random.default_rng(seed)
     features = []
-    for candidate, levels in CANDIDATES:
+    for template, levels in TEMPLATES:
         codes = np.where(random.random(rows) < 0.1, MISSING, random.integers(levels, size=rows))
-        features.append(Coded(candidate, codes.astype(np.uint8), np.arange(1.0, levels)))
+        features.append(Coded(template, codes.astype(np.uint8), np.arange(1.0, levels)))
     weights = random.integers(1, 4, rows).astype(float)
     return Sample(np.arange(rows), random.random(rows) < 0.3, weights, 10), features, random
 
@@ -45,12 +45,12 @@ def test_a_scan_finds_each_features_best_range(seed):
         due = sample.weights * aim
         return (1 + beta**2) * due[on].sum() / (sample.weights[on].sum() + beta**2 * due.sum())
 
-    found = Search(sample, features, aim, 3, 3).scan(others, draft, beta)
-    for at, (candidate, levels) in enumerate(CANDIDATES):
+    found = AlarmSearch(sample, features, aim, 3, 3).scan(others, draft, beta)
+    for at, (template, levels) in enumerate(TEMPLATES):
         ranges = {(low, high) for high in range(levels + 1) for low in range(high)} - {(0, levels)}
-        if candidate.condition != HOUR:
+        if template.condition != HOUR:
             ranges = {(low, high) for low, high in ranges if low == 0 or high == levels}
-        if candidate.condition.has:
+        if template.condition.has:
             ranges = {(1, 2)}
         best, low, high = found[at]
         assert (low, high) in ranges

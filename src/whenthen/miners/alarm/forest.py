@@ -45,7 +45,7 @@ def aim(
     leaf_rows = int(np.clip(sample.due.sum() // LEAF_ROWS, 2, LEAF_ROWS))
     training = Training(codes, sample.weights * sample.due, sample.weights, leaf_rows)
     stretch = sample.rows * STRETCHES // (sample.rows[-1] + 1)
-    odds = [FAVOUR if feature.candidate.favoured else 1 for feature in features]
+    odds = [FAVOUR if feature.template.favoured else 1 for feature in features]
     offered = np.repeat(np.arange(len(features)), odds)
     draws = (2**DEPTH, math.ceil(math.sqrt(len(offered))))
     # Trees come in pairs that share the stretches out, so every row is left out equally often.

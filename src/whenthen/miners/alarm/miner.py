@@ -13,13 +13,13 @@ from whenthen.judge.events import Events
 from whenthen.judge.scorecard import Score, score
 from whenthen.miners import run
 from whenthen.miners.alarm import forest
-from whenthen.miners.alarm.candidates import Candidate, Catalogue
 from whenthen.miners.alarm.card import PlainKind
 from whenthen.miners.alarm.goal import Alarm, Goal, budget
 from whenthen.miners.alarm.record import Record
 from whenthen.miners.alarm.sample import Coded, Sample
-from whenthen.miners.alarm.search import Search
-from whenthen.miners.alarm.testing import Test, verdict
+from whenthen.miners.alarm.search import AlarmSearch
+from whenthen.miners.alarm.templates import Catalogue, Template
+from whenthen.miners.alarm.testing import Split, verdict
 from whenthen.miners.alarm.trade import Trade, worth
 from whenthen.options.alarm import WarnOptions
 from whenthen.rules.condition import Condition
@@ -39,27 +39,27 @@ def warn(units: Sequence[Table], options: WarnOptions, runner: Runner) -> RuleSe
     goal = Goal.asked(options, units)
     allowed = budget(options.false_alarms, units[0].axis)
     record = Record(units, goal)
-    test = Test(record, record.tested(options.test_from))
-    _require_events(record, test.training)
-    catalogue = Catalogue(record.table.take(~test.tested), test.training, goal)
+    split = Split(record, record.tested(options.test_from))
+    _require_events(record, split.training)
+    catalogue = Catalogue(record.table.take(~split.tested), split.training, goal)
     random = np.random.default_rng(options.seed)
-    sample = Sample.of(test.training, random)
+    sample = Sample.of(split.training, random)
 
     @cache
     def scored(alarm: Alarm) -> Score:
-        return score(test.training, record.fires(alarm)[~test.tested])
+        return score(split.training, record.fires(alarm)[~split.tested])
 
     # The units are in this process by now, and a task for a cluster would have to carry them all.
     trade = Trade(_search(catalogue, sample, options, random, Runner(runner.workers)), scored)
     choices, alarm = trade.choices(), trade.chosen(allowed)
     plains = {kind: Trade(search, scored) for kind, search in _plain_searches(catalogue, sample)}
     plain = _best(plains, allowed) or _best(plains, None)
-    judged = verdict(record, test.tested, alarm)
+    judged = verdict(record, split.tested, alarm)
     rules = RuleSet.of([goal.rule(when, judged) for when in alarm], step_seconds=goal.step_seconds)
     if len(units) == 1:  # A fleet's rules are recounted on every unit, pooled or not.
         rules = Recount(rules, units[0], runner).counted()
-    settings = run.settings("warn", units[0], options) | record.searched(~test.tested)
-    card = judged | test.card(alarm, choices, plain)
+    settings = run.settings("warn", units[0], options) | record.searched(~split.tested)
+    card = judged | split.card(alarm, choices, plain)
     return replace(rules, settings=settings | goal.settings(), scorecard=card)
 
 
@@ -102,26 +102,28 @@ def _search(
     options: WarnOptions,
     random: np.random.Generator,
     runner: Runner,
-) -> Search:
+) -> AlarmSearch:
     def of_column(_: None, name: str | None) -> list[Coded]:
-        candidates = catalogue.others() if name is None else catalogue.of_column(name)
-        return sample.features(candidates, Vectors(catalogue.table))
+        templates = catalogue.others() if name is None else catalogue.of_column(name)
+        return sample.features(templates, Vectors(catalogue.table))
 
     parts = runner.map(of_column, None, [*catalogue.columns, None], "Deriving signals")
-    features = list({feature.candidate: feature for part in parts for feature in part}.values())
+    features = list({feature.template: feature for part in parts for feature in part}.values())
     if not features:
         raise WhenThenError("No column varies before the events, so nothing can warn of them.")
     if len(features) > MOST_FEATURES:
-        alone = Search(sample, features, sample.due, 1, 1).scan((), (), 1)[:, 0]
-        worth_keeping = alone + [feature.candidate.favoured for feature in features]
+        alone = AlarmSearch(sample, features, sample.due, 1, 1).scan((), (), 1)[:, 0]
+        worth_keeping = alone + [feature.template.favoured for feature in features]
         features = [
             features[at] for at in np.argsort(-worth_keeping, kind="stable")[:MOST_FEATURES]
         ]
     aim = forest.aim(sample, features, random, runner)
-    return Search(sample, features, aim, options.max_rules, options.max_when)
+    return AlarmSearch(sample, features, aim, options.max_rules, options.max_when)
 
 
-def _plain_searches(catalogue: Catalogue, sample: Sample) -> Iterator[tuple[PlainKind, Search]]:
+def _plain_searches(
+    catalogue: Catalogue, sample: Sample
+) -> Iterator[tuple[PlainKind, AlarmSearch]]:
     """The alarms that need no search tool: a threshold on the event's own column, or a clock.
 
     Hours may run across midnight, which takes two rules. A fleet's clock may be a unit's age.
@@ -129,17 +131,17 @@ def _plain_searches(catalogue: Catalogue, sample: Sample) -> Iterator[tuple[Plai
     table, own = catalogue.table, catalogue.goal.condition
     counters = [name for name, why in table.ignored.items() if why == COUNTER]
     is_fleet = len(catalogue.events.unit_rows) > 1
-    kinds: dict[PlainKind, list[Candidate]] = {
-        "threshold": [Candidate(Condition(own.column, signal=own.signal))] * own.is_range,
+    kinds: dict[PlainKind, list[Template]] = {
+        "threshold": [Template(Condition(own.column, signal=own.signal))] * own.is_range,
         "clock": catalogue.clock(),
-        "age": [Candidate(Condition(name)) for name in counters if is_fleet],
+        "age": [Template(Condition(name)) for name in counters if is_fleet],
     }
-    for kind, candidates in kinds.items():
-        if not (features := sample.features(candidates, Vectors(table))):
+    for kind, templates in kinds.items():
+        if not (features := sample.features(templates, Vectors(table))):
             continue
         if kind == "clock":  # A pattern in the week is seen only as often as there are weeks.
             weeks = math.ceil(len(table) / catalogue.day / 7)
             weekly = replace(sample, events=min(sample.events, weeks))
-            yield kind, Search(weekly, features, sample.due, rules=2, terms=2)
+            yield kind, AlarmSearch(weekly, features, sample.due, rules=2, terms=2)
         else:
-            yield kind, Search(sample, features, sample.due, rules=1, terms=1)
+            yield kind, AlarmSearch(sample, features, sample.due, rules=1, terms=1)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from whenthen.miners.alarm.goal import Alarm, When
 from whenthen.miners.alarm.sample import Coded
-from whenthen.miners.alarm.search import Draft, Drafts, Search, Term
+from whenthen.miners.alarm.search import AlarmSearch, Draft, Drafts, Term
 from whenthen.rules.condition import Condition
 
 LEEWAY = 0.25  # The share of the least toll that a rounder bound may cost.
@@ -14,12 +14,12 @@ Serves = Callable[[Draft, Term, Term], bool]
 """Whether a draft does well enough with one of its terms moved to another."""
 
 
-def exact(search: Search, drafts: Drafts) -> Alarm:
+def exact(search: AlarmSearch, drafts: Drafts) -> Alarm:
     """Each bound stays at its cut."""
     return _phrased(search, drafts, lambda *_: False)
 
 
-def rounded(search: Search, drafts: Drafts, beta: float) -> Alarm:
+def rounded(search: AlarmSearch, drafts: Drafts, beta: float) -> Alarm:
     """Each bound is the roundest among those that score almost as well."""
     enough = search.score(drafts, beta) - LEEWAY * float(search.tolls.min())
 
@@ -30,13 +30,13 @@ def rounded(search: Search, drafts: Drafts, beta: float) -> Alarm:
     return _phrased(search, drafts, serves)
 
 
-def _phrased(search: Search, drafts: Drafts, serves: Serves) -> Alarm:
+def _phrased(search: AlarmSearch, drafts: Drafts, serves: Serves) -> Alarm:
     """The rule that does most alone comes first."""
     ranked = sorted(drafts, key=lambda draft: -search.score((draft,), 1))
     return tuple(_when(search, draft, serves) for draft in ranked)
 
 
-def _when(search: Search, draft: Draft, serves: Serves) -> When:
+def _when(search: AlarmSearch, draft: Draft, serves: Serves) -> When:
     """The feature that does most alone comes first."""
     ranked = sorted(draft, key=lambda term: -search.score(((term,),), 1))
     places = dict.fromkeys(term.feature for term in ranked)
@@ -47,7 +47,7 @@ def _condition(feature: Coded, place: int, draft: Draft, serves: Serves) -> Cond
     """All of a draft's terms on one feature, as one condition."""
     own = [term for term in draft if term.feature == place]
     lower, upper = max(own, key=lambda term: term.low), min(own, key=lambda term: term.high)
-    condition, opposite, _ = feature.candidate
+    condition, opposite, _ = feature.template
     if not condition.is_range:
         return opposite if opposite and not lower.low else condition
     low = _bound(feature, lower.low, lambda to: serves(draft, lower, lower._replace(low=to)))

@@ -1,4 +1,4 @@
-"""The training rows that a search sees, and each candidate on them as a small ordered code."""
+"""The training rows that a search sees, and each template on them as a small ordered code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.jit import kernel
 from whenthen.counting.words import last_not_above
 from whenthen.judge.events import Events
-from whenthen.miners.alarm.candidates import HOUR, Candidate
+from whenthen.miners.alarm.templates import HOUR, Template
 from whenthen.table.bins import roundest
 from whenthen.table.levels import Levels
 from whenthen.table.vectors import Vectors
@@ -25,12 +25,12 @@ DUST = 2e-6  # As a share of a signal's range, a difference that no sensor could
 
 
 class Coded(NamedTuple):
-    """A candidate on the sample. Code c means cuts[c - 1] <= value < cuts[c].
+    """A template on the sample. Code c means cuts[c - 1] <= value < cuts[c].
 
     The cuts of a number are quantiles of `levels`; a state or the hour has none of those.
     """
 
-    candidate: Candidate
+    template: Template
     codes: Codes
     cuts: Floats
     levels: Levels | None = None
@@ -67,24 +67,24 @@ class Sample:
         rows = np.flatnonzero(weights)
         return cls(rows, events.due[rows], weights[rows], len(events.rows))
 
-    def features(self, candidates: Sequence[Candidate], vectors: Vectors) -> list[Coded]:
-        """The candidates that vary on these rows."""
+    def features(self, templates: Sequence[Template], vectors: Vectors) -> list[Coded]:
+        """The templates that vary on these rows."""
         # Half of the cuts go to the rows due, however few, since that is where bounds belong.
         kinds = np.flatnonzero(self.due), np.flatnonzero(~self.due)
         even = np.concatenate([rows[np.arange(CUT_ROWS) * len(rows) // CUT_ROWS] for rows in kinds])
         found = []
-        for candidate in dict.fromkeys(candidates):
-            values, levels = candidate.values(vectors)[self.rows], None
-            if candidate.condition == HOUR:
+        for template in dict.fromkeys(templates):
+            values, levels = template.values(vectors)[self.rows], None
+            if template.condition == HOUR:
                 cuts = np.arange(1.0, 24)
-            elif candidate.condition.is_range:
+            elif template.condition.is_range:
                 cuts = _cuts(levels := Levels(values[even]))
             else:
                 cuts = np.ones(1)
             codes = np.empty(len(values), dtype=np.uint8)
             _encode(values, cuts, codes)
             if np.count_nonzero(np.bincount(codes)[:MISSING]) > 1:
-                found.append(Coded(candidate, codes, cuts, levels))
+                found.append(Coded(template, codes, cuts, levels))
         return found
 
 

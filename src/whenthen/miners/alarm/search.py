@@ -14,8 +14,8 @@ import numpy as np
 
 from whenthen.arrays import Flags, Floats, Integers
 from whenthen.counting.jit import kernel
-from whenthen.miners.alarm.candidates import HOUR
 from whenthen.miners.alarm.sample import MISSING, Coded, Codes, Sample
+from whenthen.miners.alarm.templates import HOUR
 from whenthen.tasks import stop_if_cancelled
 
 BEAM, ROUNDS = 3, 3
@@ -38,7 +38,7 @@ Draft = tuple[Term, ...]
 Drafts = tuple[Draft, ...]
 
 
-class Search:
+class AlarmSearch:
     """Alarms of some features, for an `aim` that says how far each sampled row counts as due."""
 
     def __init__(
@@ -50,7 +50,7 @@ class Search:
         terms: int,
     ) -> None:
         self.features, self.most_rules, self.most_terms = features, rules, terms
-        tolls = [FAVOURED_TOLL if feature.candidate.favoured else TOLL for feature in features]
+        tolls = [FAVOURED_TOLL if feature.template.favoured else TOLL for feature in features]
         self.tolls = np.array(tolls) / math.sqrt(sample.events) * max(1, FEW / sample.events)
         self.tallies = np.stack([sample.weights * aim, sample.weights])
         self.due = float(self.tallies[0].sum())
@@ -126,7 +126,7 @@ class Search:
         found, columns = self.scan(others, draft, beta), set()
         scores = _steadied(found[:, 0]) - self.tolls * _strictness(beta)
         for at in np.argsort(-scores, kind="stable").tolist():
-            if (column := self.features[at].candidate.condition.column) not in columns:
+            if (column := self.features[at].template.condition.column) not in columns:
                 columns.add(column)
                 yield _joined(draft, Term(at, int(found[at, 1]), int(found[at, 2])))
             if len(columns) == count:
@@ -171,7 +171,7 @@ def _strictness(beta: float) -> float:
 
 
 def _form(feature: Coded) -> int:
-    condition, opposite, _ = feature.candidate
+    condition, opposite, _ = feature.template
     if condition == HOUR:
         return BAND
     return EITHER_SIDE if condition.is_range or opposite else UPPER_SIDE

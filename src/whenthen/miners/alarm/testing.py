@@ -25,7 +25,7 @@ UNSEEN = "rows kept from the search"
 FEW_EVENTS = 5  # An alarm that fails the test on fewer may well be sound.
 
 
-class Test:
+class Split:
     """A record's rows, parted into the `tested` and those for training."""
 
     def __init__(self, record: Record, tested: Flags) -> None:
@@ -106,7 +106,7 @@ def retested(counted: RuleSet, units: Sequence[Table], earlier: Any) -> RuleSet:
     if "plain" in saved and (other := _readable(saved["plain"]["rules"], record)):
         plain = saved["plain"]["kind"], other
     everywhere = np.ones(len(record.table), dtype=bool)
-    card = Test(record, everywhere).card(alarm, choices, plain)
+    card = Split(record, everywhere).card(alarm, choices, plain)
     if "train" in saved:
         card["train"] = saved["train"]
     unseen = record.unseen(counted.settings)

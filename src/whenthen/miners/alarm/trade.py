@@ -7,7 +7,7 @@ from functools import cached_property
 from whenthen.judge.scorecard import Score
 from whenthen.miners.alarm.goal import Alarm
 from whenthen.miners.alarm.phrasing import exact, rounded
-from whenthen.miners.alarm.search import Drafts, Search
+from whenthen.miners.alarm.search import AlarmSearch, Drafts
 
 BETAS = (0.25, 0.5, 1, 2, 4)  # How many times as much recall matters as precision.
 SPARE = 0.5  # Standard errors kept inside a budget, as new rows are worse than those searched.
@@ -18,7 +18,7 @@ STRIDE = 1 / 3  # The share of the excess that a tightening should remove, so th
 class Trade:
     """A search's alarms, which are `scored` on the training rows."""
 
-    def __init__(self, search: Search, scored: Callable[[Alarm], Score]) -> None:
+    def __init__(self, search: AlarmSearch, scored: Callable[[Alarm], Score]) -> None:
         self.search, self.scored = search, scored
         self._balanced = search.best()
 
@@ -74,7 +74,7 @@ def _excess(score: Score, budget: float) -> float:
     return score.false_alarms + SPARE * math.sqrt(score.false_alarms) - budget * score.rows
 
 
-def _tighter(drafts: Drafts, search: Search) -> Iterator[Drafts]:
+def _tighter(drafts: Drafts, search: AlarmSearch) -> Iterator[Drafts]:
     """The alarm without one of its rules, or with one of its bounds moved inward."""
     for at, draft in enumerate(drafts):
         others = drafts[:at] + drafts[at + 1 :]

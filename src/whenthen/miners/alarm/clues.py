@@ -1,6 +1,6 @@
 """Quick looks at the training rows, for the few delays, spans and pairs worth a search.
 
-Each hint has to be clear, since every further candidate is a further chance to fit an accident.
+Each clue has to be clear, since every further template is a further chance to fit an accident.
 """
 
 import math
@@ -13,12 +13,12 @@ from whenthen.arrays import Floats, Integers
 from whenthen.judge.events import Events
 
 CLEAR = 4.0  # Standard errors: noise seldom gets that far at any of a few hundred delays.
-GAIN = 1.15  # How much more a hint must show than the delays or spans that are tried anyway.
+GAIN = 1.15  # How much more a clue must show than the delays or spans that are tried anyway.
 MOST_PAIRS, PAIR_GAIN = 4, 1.3  # Two unrelated columns that tell as much as each other gain 1.41.
 DELAYS, ROWS = 512, 2000
 
 
-class Hints:
+class Clues:
     """Delays up to `longest` steps. `rows` are some that are due and some that are open."""
 
     def __init__(self, events: Events, longest: int) -> None:

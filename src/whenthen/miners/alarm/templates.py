@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from whenthen.arrays import Floats
 from whenthen.judge.events import Events
+from whenthen.miners.alarm.clues import Clues
 from whenthen.miners.alarm.goal import Goal
-from whenthen.miners.alarm.hints import Hints
 from whenthen.rules.chains import Figure
 from whenthen.rules.condition import CLOCK_COLUMN, Condition, Variable
 from whenthen.rules.durations import DAY, Duration
@@ -23,7 +23,7 @@ from whenthen.table.table import Table, few_values, kind_of
 from whenthen.table.vectors import Vectors
 
 SPAN_RATIO = 4  # Windows are a quarter of the horizon, the horizon, and four times it.
-FARTHEST = 16  # Times the horizon, the longest span or delay that a hint may add.
+FARTHEST = 16  # Times the horizon, the longest span or delay that a clue may add.
 LEAST_CYCLES = 3  # Days or weeks, before the clock can be told from a single occasion.
 MANY_WEEKS = 8  # To single out one day of the week takes more weeks than to leave one out.
 # Of a column's commonest states or items, those that come most before the events are searched.
@@ -32,7 +32,7 @@ RARE = 0.1  # A state that holds less of the time is an occasion, and not a mode
 HOUR = Condition(CLOCK_COLUMN, signal=HourOfDay())
 
 
-class Candidate(NamedTuple):
+class Template(NamedTuple):
     """A condition whose bounds are yet to be chosen; or a whole one, perhaps with its opposite.
 
     The event's own column and the hour are `favoured`. They are few, and their link to the event
@@ -59,7 +59,7 @@ class Candidate(NamedTuple):
 
 
 class Catalogue:
-    """The candidates that suit a goal, given the training rows and their events."""
+    """The templates that suit a goal, given the training rows and their events."""
 
     def __init__(self, table: Table, events: Events, goal: Goal) -> None:
         self.table, self.events, self.goal = table, events, goal
@@ -73,7 +73,7 @@ class Catalogue:
         self.spans = sorted({self.brief, max(2, far), max(2, self.long)})
         self.width = far - near + 1  # A window this long holds a blip for just the rows due.
         farthest = min(FARTHEST * far, self.longest)
-        self.hints = Hints(events, farthest)
+        self.clues = Clues(events, farthest)
         self.other_spans = [steps for steps in round_spans(table.axis) if 1 < steps <= farthest]
 
     @cached_property
@@ -87,12 +87,12 @@ class Catalogue:
         others = [name for name in table.columns if name != own]
         return others if others and self._is_mark(table.frame[own]) else table.columns
 
-    def of_column(self, name: str) -> list[Candidate]:
+    def of_column(self, name: str) -> list[Template]:
         """All that are derived from one column."""
         is_own = name == self.goal.condition.column
-        return [candidate._replace(favoured=is_own) for candidate in self._derived(name)]
+        return [template._replace(favoured=is_own) for template in self._derived(name)]
 
-    def others(self) -> list[Candidate]:
+    def others(self) -> list[Template]:
         """The event's own signal and those asked for, telling differences, and the clock."""
         own = self.goal.condition
         asked = [variable for variable in self.table.signals if not variable.is_clock]
@@ -101,19 +101,19 @@ class Catalogue:
             asked += [own.variable, *(Variable(own.column, change) for change in changes)]
         numbers = [Condition(v.column, signal=v.signal) for v in asked]
         measured = pl.DataFrame([self.table.frame[n] for n in self.columns if self._is_measured(n)])
-        numbers += [Condition(a, signal=Minus(b)) for a, b in self.hints.pairs(measured)]
-        return [Candidate(c, favoured=c.column == own.column) for c in numbers] + self.clock()
+        numbers += [Condition(a, signal=Minus(b)) for a, b in self.clues.pairs(measured)]
+        return [Template(c, favoured=c.column == own.column) for c in numbers] + self.clock()
 
-    def clock(self) -> list[Candidate]:
+    def clock(self) -> list[Template]:
         """The hour of day and the days of the week, in a log that is long enough to show them."""
         days = len(self.table) / self.day if self.day else 0
-        found = [Candidate(HOUR, favoured=True)] * (self.day > 1 and days >= LEAST_CYCLES)
+        found = [Template(HOUR, favoured=True)] * (self.day > 1 and days >= LEAST_CYCLES)
         if days >= 7 * LEAST_CYCLES:
             weekday = Variable(CLOCK_COLUMN, DayOfWeek())
             states = bins.value_states(weekday, self.table.series(weekday), LEAST_SEEN) or []
             pairs = [(replace(day, eq=None, ne=day.eq), day) for day in states]
             found += [
-                Candidate(other, day if days >= 7 * MANY_WEEKS else None) for other, day in pairs
+                Template(other, day if days >= 7 * MANY_WEEKS else None) for other, day in pairs
             ]
         return found
 
@@ -128,13 +128,13 @@ class Catalogue:
         cells = self.table.frame[name]
         return kind_of(cells) == "number" and ((few := few_values(cells)) is None or len(few) > 2)
 
-    def _derived(self, name: str) -> list[Candidate]:
+    def _derived(self, name: str) -> list[Template]:
         cells, variable = self.table.frame[name], Variable(name)
         if self._is_measured(name):
-            return [Candidate(condition) for condition in self._of_number(name)]
+            return [Template(condition) for condition in self._of_number(name)]
         states = bins.value_states(variable, cells, LEAST_SEEN, COMMONEST) or []
         if len(states) > MOST_STATES:
-            states.sort(key=lambda state: -self.hints.excess(Vectors(self.table).holds(state)))
+            states.sort(key=lambda state: -self.clues.excess(Vectors(self.table).holds(state)))
             del states[MOST_STATES:]
         if len(states) == 2 and kind_of(cells) != "items" and cells.drop_nulls().n_unique() == 2:
             opposites: list[Condition | None] = [*reversed(states)]
@@ -144,7 +144,7 @@ class Catalogue:
         is_switch = kind_of(cells) == "number" and len(states) == 2
         if is_switch and RARE <= (cells == cells.max()).sum() / len(cells) <= 1 - RARE:
             shares = (Window("mean", self._span(steps)) for steps in self.spans)
-            found += [Candidate(Condition(name, signal=share)) for share in shares]
+            found += [Template(Condition(name, signal=share)) for share in shares]
         return found
 
     def _of_number(self, name: str) -> Iterator[Condition]:
@@ -158,7 +158,7 @@ class Catalogue:
         for steps in {max(2, far), max(2, self.long)}:
             signals += [Window("least", span(steps)), Window("greatest", span(steps))]
         values = self.table.frame[name].to_numpy()
-        of_mean, of_spread = self.hints.spans(values, self.spans, self.other_spans)
+        of_mean, of_spread = self.clues.spans(values, self.spans, self.other_spans)
         if of_mean:
             figures: list[Figure] = ["mean", "least" if of_mean > 0 else "greatest"]
             signals += [Window(figure, span(abs(of_mean))) for figure in figures]
@@ -171,22 +171,22 @@ class Catalogue:
             yield Condition(name, timing=AsOf(span(cycle)))
             yield Condition(name, timing=then)
             yield Condition(name, signal=Change(span(far)), timing=then)
-        if peak := self.hints.peak(values):
+        if peak := self.clues.peak(values):
             steps, delay = self._window_on(abs(peak))
             for figure in ("mean", "greatest" if peak > 0 else "least"):
                 window = Window(figure, span(steps)) if steps > 1 else None
                 yield Condition(name, signal=window, timing=AsOf(span(delay)) if delay else None)
 
-    def _of_state(self, state: Condition, opposite: Condition | None) -> Iterator[Candidate]:
+    def _of_state(self, state: Condition, opposite: Condition | None) -> Iterator[Template]:
         """That a state held at no time in a window is that its opposite held throughout."""
-        yield Candidate(state, opposite)
+        yield Template(state, opposite)
         windows = [(steps, 0) for steps in self.spans]
         windows += map(self._window_on, self._cycles(state.column))
-        if (peak := self.hints.peak(Vectors(self.table).holds(state))) > 0:
+        if (peak := self.clues.peak(Vectors(self.table).holds(state))) > 0:
             windows.append(self._window_on(peak))
         for steps, delay in windows:
             some, every = (self._timing(kind, steps, delay) for kind in (WithinLast, For))
-            yield Candidate(
+            yield Template(
                 replace(state, timing=some), opposite and replace(opposite, timing=every)
             )
 
