@@ -218,6 +218,33 @@ def test_engines_that_fail_once_are_pooled_and_whole_ones_tested():
     assert (again["searched_rows"], again["p_value"]) == (card["train"]["rows"], card["p_value"])
 
 
+def test_accidents_that_units_share_are_not_confirmed():
+    verdicts = []
+    for seed in range(6):
+        log = datasets.weather_fleet(6, 500, seed=seed).data
+        rises = (pl.col("x3") > 1) & (pl.col("x3").shift().over("unit") <= 1)
+        listed = log.filter(rises).select("unit", "time")
+        found = whenthen.warn(log.drop("x3"), events=listed, by="unit", ahead="2..8", max_rules=1)
+        assert any("at the same times" in note for note in found.notes)
+        verdicts.append(found.scorecard["verdict"])
+    assert "confirmed" not in verdicts
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_true_cause_is_confirmed_whether_or_not_units_share_it(shared):
+    units = [plant(0 if shared else at).with_columns(unit=pl.lit(f"u{at}")) for at in range(4)]
+    found = trips(pl.concat(units), by="unit")
+    assert (found.scorecard["verdict"], found.scorecard["test"]["rows"]) == ("confirmed", ROWS)
+    assert any("at the same times" in note for note in found.notes) == shared
+
+
+def test_engines_that_start_together_share_nothing():
+    fleet = engines(units=40).with_columns(failed=pl.col("engine").is_last_distinct())
+    fleet = fleet.with_columns(cycle=pl.datetime(2026, 1, 1) + pl.duration(hours="cycle"))
+    found = whenthen.warn(fleet, event="failed = true", by="engine", ahead="1h..20h")
+    assert (found.scorecard["verdict"], found.notes) == ("confirmed", ())
+
+
 def test_a_cluster_finds_the_same_alarm():
     distributed = pytest.importorskip("distributed")
     fleet = engines(units=8)

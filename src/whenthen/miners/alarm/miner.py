@@ -21,6 +21,7 @@ from whenthen.miners.alarm.search import AlarmSearch
 from whenthen.miners.alarm.templates import Catalogue, Template
 from whenthen.miners.alarm.testing import Split, verdict
 from whenthen.miners.alarm.trade import Trade, worth
+from whenthen.miners.alarm.weather import SHARED, later_rows
 from whenthen.options.alarm import WarnOptions
 from whenthen.rules.condition import Condition
 from whenthen.rules.ruleset import RuleSet
@@ -40,27 +41,32 @@ def warn(units: Sequence[Table], options: WarnOptions, runner: Runner) -> RuleSe
     allowed = budget(options.false_alarms, units[0].axis)
     record = Record(units, goal)
     split = Split(record, record.tested(options.test_from))
-    _require_events(record, split.training)
-    catalogue = Catalogue(record.table.take(~split.tested), split.training, goal)
+    later = later_rows(record.events, split.tested)
+    searched = ~split.tested if later is None else ~split.tested & ~later
+    events = record.events.take(searched)
+    _require_events(record, events)
+    catalogue = Catalogue(record.table.take(searched), events, goal)
     random = np.random.default_rng(options.seed)
-    sample = Sample.of(split.training, random)
+    sample = Sample.of(events, random)
 
     @cache
     def scored(alarm: Alarm) -> Score:
-        return score(split.training, record.fires(alarm)[~split.tested])
+        return score(events, record.fires(alarm)[searched])
 
     # The units are in this process by now, and a task for a cluster would have to carry them all.
     trade = Trade(_search(catalogue, sample, options, random, Runner(runner.workers)), scored)
     choices, alarm = trade.choices(), trade.chosen(allowed)
     plains = {kind: Trade(search, scored) for kind, search in _plain_searches(catalogue, sample)}
     plain = _best(plains, allowed) or _best(plains, None)
-    judged = verdict(record, split.tested, alarm)
+    judged = verdict(record, split.tested if later is None else split.tested & later, alarm)
     rules = RuleSet.of([goal.rule(when, judged) for when in alarm], step_seconds=goal.step_seconds)
     if len(units) == 1:  # A fleet's rules are recounted on every unit, pooled or not.
         rules = Recount(rules, units[0], runner).counted()
-    settings = run.settings("warn", units[0], options) | record.searched(~split.tested)
+    settings = run.settings("warn", units[0], options) | goal.settings()
+    settings |= record.searched(searched, by_unit=later is None)
+    notes = rules.notes + (() if later is None else (SHARED,))
     card = judged | split.card(alarm, choices, plain)
-    return replace(rules, settings=settings | goal.settings(), scorecard=card)
+    return replace(rules, settings=settings, notes=notes, scorecard=card)
 
 
 def _best(

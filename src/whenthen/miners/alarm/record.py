@@ -83,11 +83,14 @@ class Record:
             )
         return tested
 
-    def searched(self, rows: Flags) -> dict[str, Any]:
-        """The settings by which a later check knows the rows that a search saw."""
+    def searched(self, rows: Flags, *, by_unit: bool) -> dict[str, Any]:
+        """The settings by which a later check knows the rows that a search saw.
+
+        If `by_unit`, another unit's rows of the same time will count as new.
+        """
         parts = zip(self.units, np.split(rows, self._starts[1:-1]), strict=True)
         tables = [unit if own.all() else unit.take(own) for unit, own in parts if own.any()]
-        names = [table.unit for table in tables if table.unit is not None]
+        names = [table.unit for table in tables if by_unit and table.unit is not None]
         return {"searched": seen.record(tables)} | ({"searched_units": names} if names else {})
 
     def unseen(self, settings: Mapping[str, Any]) -> Flags:
