@@ -102,7 +102,7 @@ def test_an_unreachable_scheduler_gets_one_clear_message(folder, form):
 
 
 @pytest.mark.parametrize("place", ["scheduler", "worker"])
-def test_a_cluster_without_the_package_is_refused_on_connecting(client, folder, place):
+def test_a_cluster_without_the_package_is_refused_on_connecting(client, place):
     def hide():
         sys.hidden, sys.modules["whenthen"] = sys.modules.get("whenthen"), None
 
@@ -113,8 +113,9 @@ def test_a_cluster_without_the_package_is_refused_on_connecting(client, folder, 
     run = client.run if place == "worker" else client.run_on_scheduler
     run(hide)
     try:
-        with pytest.raises(WhenThenError, match=f"Dask {place} at .* does not have whenthen"):
-            whenthen.mine_lagged(folder, scheduler=client)
+        refusal = pytest.raises(WhenThenError, match=f"Dask {place} at .* does not have whenthen")
+        with refusal, tasks.running(None, client):
+            pass
     finally:
         run(restore)
 
