@@ -104,8 +104,11 @@ def grow(search: Search, task: tuple[Seed, frozenset[int]]) -> Candidate | None:
     strength = max(strength, seed.link.z**2 / 2)
     parts = [part for part in draft.when if part.scale.source != CLOCK]
     leads = [(part.scale.source, part.lag) for part in parts]
-    if seed.link.kind != "minus":  # There, the other column only stands for what all share.
-        leads += [(part.scale.span, part.lag) for part in parts if part.scale.kind == "minus"]
+    # A peer that is taken away only stands for what all share, and is no lead.
+    differences = [part for part in parts if part.scale.kind == "minus"]
+    leads += [
+        (p.scale.span, p.lag) for p in differences if p.scale.source not in search.sources.peers
+    ]
     reach = max(part.scale.steps for part in parts)
     reach = max(reach, draft.lag - (draft.earliest or draft.lag))
     return Candidate(_rule(draft), seed, tuple(leads), reach, strength)

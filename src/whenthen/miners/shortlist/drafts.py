@@ -124,14 +124,17 @@ class Draft(NamedTuple):
         return min(part.lag for part in self.when)
 
     @property
+    def gain(self) -> float:
+        """Its confidence less the expected."""
+        fires, hits = self.stage.holds(self.when), self.stage.holds([self.then])
+        return max(0.0, float(self.stage.marked(hits).residuals @ fires) / max(1, int(fires.sum())))
+
+    @property
     def worth(self) -> float:
         """Its score, less for what is hard to read and for outcomes that overlap."""
         worth = self.score / max(1, self.then.scale.steps) ** 0.5
         if self.sharp and self.score:
-            fires, hits = self.stage.holds(self.when), self.stage.holds([self.then])
-            worth *= max(
-                0.0, float(self.stage.marked(hits).residuals @ fires) / max(1, fires.sum())
-            )
+            worth *= self.gain
         for part in (*self.when, self.then):
             worth *= part.plainness
         return float(worth)

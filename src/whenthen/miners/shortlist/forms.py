@@ -1,6 +1,8 @@
 """The forms of THEN: a level, or for a target that seldom changes, its change or its onset."""
 
-from whenthen.judge.constants import DIFFERENCE, EACH, EARNS, SLOW, SPANS
+import math
+
+from whenthen.judge.constants import DIFFERENCE, EARNS, LEAST_ODDS, SLOW, SPANS
 from whenthen.miners.shortlist.drafts import Draft, Stage, best
 from whenthen.miners.shortlist.links import Seed
 from whenthen.miners.shortlist.scales import CLOCK, Part, Scale, of_truth
@@ -31,31 +33,29 @@ def switches(search: Search, source: int, span: int) -> list[Scale]:
     return [search.scales.get(source, kind, span) for kind in kinds]
 
 
-def relative(
-    search: Search, source: int, kin: frozenset[Family], barred: frozenset[int]
-) -> list[Scale]:
-    """A source minus each of its closest peers, which stand for what they all share."""
-    free = ~search.related(kin)
-    peers = [at for at in search.sources.peers.get(source, []) if free[at] and at not in barred]
-    return [search.scales.get(source, "minus", int(peer)) for peer in peers[:EACH]]
+def against_peers(draft: Draft, barred: frozenset[int]) -> Draft:
+    """The draft with either side taken less a peer, if what they all share drowns the link."""
+    search, target, source = draft.stage.search, draft.stage.target, draft.when[0].scale.source
 
+    def relative(at: int, kin: frozenset[Family]) -> list[Scale]:
+        free = ~search.related(kin)
+        peers = [int(p) for p in search.sources.peers.get(at, []) if free[p] and p not in barred]
+        return [search.scales.get(at, "minus", peer) for peer in peers[:2]]
 
-def against_peers(draft: Draft) -> Draft:
-    """The draft with THEN taken against a peer too, if what all share drowns it."""
-    search, source = draft.stage.search, draft.stage.target.source
-    if source is None or draft.then.scale.kind != "level":
-        return draft
-    read = [
-        at
-        for part in draft.when
-        if part.scale.kind == "minus"
-        for at in (part.scale.source, part.scale.span)
-    ]
-    kin = frozenset().union(*(search.kin[at] for at in read))
-    found = best(
-        [draft, *(_on(draft, scale) for scale in relative(search, source, kin, frozenset())[:1])]
-    )
-    return found if found.score >= DIFFERENCE * draft.score else draft
+    opening = draft.without(0)
+    found = [opening.fill(scale, [draft.lag]) for scale in relative(source, target.kin)]
+    drafts = [best(found).with_best_then()] if found else []
+    if (
+        drafts
+        and drafts[0].score
+        and target.source is not None
+        and draft.then.scale.kind == "level"
+    ):
+        read = search.kin[source] | search.kin[drafts[0].when[0].scale.span]
+        drafts += [_on(drafts[0], scale) for scale in relative(target.source, read)]
+    slight = 4 * draft.gain < 2 * math.log(LEAST_ODDS)  # Near even odds, their log moves 4 to 1.
+    leader = best([draft, *drafts])
+    return leader if leader.score >= (EARNS if slight else DIFFERENCE) * draft.score else draft
 
 
 def _changes(search: Search, source: int, span: int, lag: int) -> list[Scale]:

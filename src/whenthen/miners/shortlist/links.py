@@ -26,6 +26,7 @@ class Seed(NamedTuple):
     link: Link
     role: Role
     window: Window | None = None
+    partner: int | None = None  # A source that, at the same lag, makes a hunch plain.
 
 
 def screens_parts(search: Search) -> bool:
@@ -127,14 +128,18 @@ class _Inquiry:
             view, inside = int(scores[part, source].argmax()), self._within(self.windows[part])
             lag = int(peaks.lag[part, source, view])
             link = self._tested(source, view, lag, self.remainder, inside)
-            paired = self._paired(source, _top(partners[part], CUTS // 2), lag, inside)
+            paired, partner = self._paired(source, _top(partners[part], CUTS // 2), lag, inside)
             z = math.sqrt(max(0.0, max(link.z**2, paired) - float(handicap[part])))
+            plain = paired > max(link.z**2, 2 * self.search.luck) and partner != source
+            window = self.windows[part] if part else None
             found.append(
-                Seed(self.number, link._replace(z=z), "hunch", self.windows[part] if part else None)
+                Seed(self.number, link._replace(z=z), "hunch", window, partner if plain else None)
             )
         return sorted(found, key=lambda seed: -seed.link.z)[:EACH]
 
-    def _paired(self, source: int, partners: list[int], lag: int, inside: Flags) -> float:
+    def _paired(
+        self, source: int, partners: list[int], lag: int, inside: Flags
+    ) -> tuple[float, int]:
         """z squared for a source's high or low third together with a partner's, less luck's share.
 
         Each pair of conditions is whitened as the target's own past has whitened the residual.
@@ -151,8 +156,11 @@ class _Inquiry:
         lasting = sides[:, 1:] * sides[:, :-1]
         variances = (sides[own][:, :-1] * (noise[:-1] + memory**2 * noise[1:])) @ sides[:, :-1].T
         variances -= 2 * memory * (lasting[own] * noise[1:]) @ lasting.T
-        best = (sums**2 / (variances.clip(0) + LEAST_ROWS * noise.mean() / 4 + 1e-20)).max()
-        return float(best) - 2 * math.log(2 * len(sides))
+        squares = (sums**2 / (variances.clip(0) + LEAST_ROWS * noise.mean() / 4 + 1e-20)).max(
+            axis=0
+        )
+        partner = [source, *partners][int(squares.argmax()) % len(values)]
+        return float(squares.max()) - 2 * math.log(2 * len(sides)), partner
 
     def _together(self) -> list[Seed]:
         """The sources that tell of the target at lag 0, and not far less than at any other."""

@@ -38,6 +38,7 @@ class Scale(NamedTuple):
     codes: Codes
     appeal: Floats  # For each bound: less the more digits it has, and 0 if it cannot be said.
     condition: Callable[[int, int], Condition]
+    rounded: bool = False
     still: int = 0  # Of a change, the code of none: a rule speaks of a rise or of a fall.
 
     @property
@@ -165,7 +166,7 @@ class Scales:
             return bins.between(variable, bounds[low], bounds[high])
 
         still = 1 + int(cuts.searchsorted(0, side="right")) if key[1] in ("change", "median") else 0
-        return Scale(*key, codes, appeal, condition, still)
+        return Scale(*key, codes, appeal, condition, rounded, still)
 
     def _lasting(self, level: Scale, kind: str, span: int) -> Scale:
         """A bound on a window's least or greatest says "for" or "within the last"."""

@@ -8,6 +8,7 @@ from whenthen.judge.constants import (
     DIFFERENCE,
     EACH,
     EARNS,
+    PEERS,
     PLAINER,
     SPANS,
 )
@@ -27,13 +28,13 @@ def shape(search: Search, seed: Seed, barred: frozenset[int]) -> Draft | None:
     stop_if_cancelled()
     link, stages = seed.link, forms.first_stages(search, seed)
     scales = _first_scales(search, link.source, link.kind)
-    if link.kind == "minus":
-        scales += forms.relative(search, link.source, search.targets[seed.target].kin, barred)
     drafts = [draft for stage in stages for draft in _first_drafts(stage, scales, link.lag)]
     if not drafts or not (draft := best(drafts)).score:
         return None
-    if draft.when[0].scale.kind == "minus":
-        draft = forms.against_peers(draft)
+    if seed.partner not in (None, *barred) and search.options.max_when > 1:
+        draft = _with_partner(draft, seed)
+    if seed.role == "direct":
+        draft = forms.against_peers(draft, barred)
     if seed.role not in ("indirect", "lookalike"):
         draft = _grown(draft, barred, migrate=seed.role == "hunch")
     sources = [part.scale.source for part in draft.when if part.scale.source != CLOCK]
@@ -57,8 +58,9 @@ def _grown(draft: Draft, barred: frozenset[int], *, migrate: bool) -> Draft:
         if timing.with_range(draft):
             return draft
     # A hunch that came with a period keeps it until it has had its chance of a second condition.
-    draft = draft if draft.stage.window else timing.with_period(draft)
-    for _ in range(search.options.max_when - 1):
+    if placed := not draft.stage.window or len(draft.when) > 1:
+        draft = timing.with_period(draft)
+    for _ in range(search.options.max_when - len(draft.when)):
         if not (draft.score and (longer := _longer(draft, barred))):
             break
         longer = _pruned(longer)
@@ -67,8 +69,29 @@ def _grown(draft: Draft, barred: frozenset[int], *, migrate: bool) -> Draft:
         longer = _pruned(longer)
         if not migrate and all(part.scale.source != first.source for part in longer.when):
             break
-        draft = timing.with_period(longer)
-    return timing.with_period(draft) if draft.stage.window and len(draft.when) == 1 else draft
+        draft, placed = timing.with_period(longer), True
+    return draft if placed else timing.with_period(draft)
+
+
+def _with_partner(draft: Draft, seed: Seed) -> Draft:
+    """The draft of a hunch and its partner together, if that earns its place."""
+    stage, scales, lag = draft.stage, draft.stage.search.scales, seed.link.lag
+    own, partner = scales.get(seed.link.source), scales.get(seed.partner)
+    starts = [
+        Draft(stage, (when._replace(lag=lag),), then)
+        for when in _thirds(own)
+        for then in _thirds(stage.then)
+    ]
+    pair = best([start.without(1).fill(partner, [lag]) for start in starts])
+    pair = pair.with_best_then().tuned() if pair.score else pair
+    return _pruned(pair) if pair.score >= EARNS * draft.score and _tells_alone(pair) else draft
+
+
+def _thirds(scale: Scale) -> list[Part]:
+    """The top and, if that can be said, the bottom third of a scale's codes."""
+    third = max(1, scale.levels // 3)
+    sides = [Part(scale, scale.levels - third, scale.levels), Part(scale, 0, third)]
+    return sides[: 1 + bool(scale.appeal[0])]
 
 
 def _pruned(draft: Draft) -> Draft:
@@ -100,13 +123,12 @@ def _first_scales(search: Search, source: int, kind: str) -> list[Scale]:
 
 
 def _first_drafts(stage: Stage, scales: list[Scale], lag: int) -> list[Draft]:
-    """The best draft from each side of THEN, starting at its outer quarters."""
-    if not len(stage.slots) or not len(stage.lags) or (levels := stage.then.levels) < 2:
+    """The best draft from each side of THEN, starting at its outer thirds."""
+    if not len(stage.slots) or not len(stage.lags) or stage.then.levels < 2:
         return []
-    sides = [(levels - max(1, levels // 3), levels), (0, max(1, levels // 3))]
     drafts = []
-    for low, high in sides[: 1 + bool(stage.then.appeal[0])]:
-        opening = Draft(stage, (), Part(stage.then, low, high)).without(0)
+    for then in _thirds(stage.then):
+        opening = Draft(stage, (), then).without(0)
         lags = [lag, (lag + stage.horizon) // 2, stage.horizon]
         if (draft := best([opening.fill(scale, lags) for scale in scales])).score:
             drafts.append(draft.with_best_then())
@@ -137,7 +159,7 @@ def _with_best_kind(draft: Draft, place: int) -> Draft:
     plain = opening.climb(scales.get(source), lag)
     leaders = sorted(drafts.values(), key=lambda each: -each.score)[:2]
     others = [
-        _with_best_span(opening, each) for each in leaders if EARNS * each.score > plain.score
+        _with_best_span(opening, each) for each in leaders if each.score > plain.score / PLAINER
     ]
     if not scales.is_number(source):
         others += [opening.climb(scale, lag) for scale in forms.switches(search, source, 0)]
@@ -155,6 +177,21 @@ def _with_best_span(opening: Opening, draft: Draft) -> Draft:
     """Lengthen or shorten a window, at either end, while that helps."""
     scales, place = draft.stage.search.scales, opening.place
     draft = opening.climb(draft.when[place].scale, draft.when[place].lag)
+    scale, _, _, lag = draft.when[place]
+    if scale.kind != "change":  # The baseline knows much of a long window, which hides the slope.
+        spans = sorted({scales.near(scale.span * times) for times in (2, 3, 5)})
+        longer = (scales.get(*scale[:2], span) for span in spans)
+        draft = best(
+            [
+                draft,
+                *(
+                    opening.fill(
+                        s, [lag, lag - (s.span - scale.span) // 2, lag - s.span + scale.span]
+                    )
+                    for s in longer
+                ),
+            ]
+        )
     for direction in (1, -1):
         first = draft
         while True:
@@ -233,17 +270,19 @@ def _longer(draft: Draft, barred: frozenset[int]) -> Draft | None:
 
 
 def _tells_alone(draft: Draft) -> bool:
-    """Whether the last condition points the same way by itself, by two standard errors.
+    """Whether the last condition is unrelated to the others, or points the same way by itself.
 
     One that does not only cancels what the others share with it, and is no forerunner of THEN.
     """
-    stage = draft.stage
+    stage, sources = draft.stage, draft.stage.search.sources
+    *others, last = (part.scale.source for part in draft.when)
+    if last == CLOCK or np.abs(
+        sources.values[others] @ sources.values[last]
+    ).max() < PEERS / 2 * len(stage.search.timeline):
+        return True
     when, then = (stage.holds([part]) for part in (draft.when[-1], draft.then))
     left, right = (stage.marked(side).residuals for side in (when, then))
-    clock = draft.when[-1].scale.source == CLOCK
-    return (
-        clock or chance.covariance(left, right, stage.search.timeline.instant[stage.slots]).z >= 2
-    )
+    return chance.covariance(left, right, stage.search.timeline.instant[stage.slots]).z >= 2
 
 
 def _difference(draft: Draft, other: int) -> list[Draft]:

@@ -29,7 +29,9 @@ def with_period(draft: Draft) -> Draft:
         return whole if whole.score else draft
     part = during(window)
     needed = EARNS * whole.score + search.luck * inflation / (2 if stage.window else 1)
-    return part.tuned() if part.score >= needed else whole
+    # Where THEN never came outside the period, those rows take nothing from the score.
+    diluted = part.score * PLAINER >= whole.score > 0 and part.gain >= 2 * whole.gain
+    return part.tuned() if part.score >= needed or diluted else whole
 
 
 def _likeliest_period(draft: Draft, stage: Stage, inflation: float) -> Window | None:
@@ -87,7 +89,9 @@ def with_range(draft: Draft) -> Draft | None:
         or hits.mean() * part.scale.span > 1
     ):
         return None
-    plain = part._replace(scale=search.scales.get(part.scale.source))
+    plain = part._replace(
+        scale=search.scales.get(part.scale.source, "level", 0, part.scale.rounded)
+    )
     lags = np.arange(stage.lags[0], stage.lags[-1] + 1)
     lags = lags[(lags >= part.lag - part.scale.span) & (lags <= part.lag + 3 * part.scale.span)]
     held = (plain.scale.codes > plain.low) & (plain.scale.codes <= plain.high)
