@@ -7,7 +7,6 @@ to more than zero. Rows near in time are not independent, so the variance is a l
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,30 +16,16 @@ from whenthen.judge.constants import COINCIDENCE, LONG_BATCHES, RISK
 NORMAL_95 = 1.96
 
 
-class Covariance(NamedTuple):
-    """A sum of products in standard errors, and how many neighbouring rows count as one.
-
-    `z` errs on the safe side, for a verdict. `promise` does not, and is for choosing what to try.
-    """
-
-    z: float
-    promise: float
-    inflation: float
-
-    @property
-    def p_value(self) -> float:
-        """The chance of so large a sum where there is no link."""
-        return 0.5 * math.erfc(self.z / math.sqrt(2))
-
-
-def covariance(
+def z_score(
     left: Singles,
     right: Singles,
     instants: Integers,
     overlap: int = 1,
     alike: Iterable[Integers] = (),
-) -> Covariance:
-    """Test two series of residuals, whose outcomes each span `overlap` rows.
+) -> float:
+    """The sum of the products of two series of residuals, in standard errors.
+
+    Outcomes each span `overlap` rows.
 
     The variance is the largest of three, each of which is right in a case where the others fail:
     Bartlett's (1935), for series with a long memory; the sum of squares of short batches, for
@@ -56,7 +41,7 @@ def covariance(
     total = float(products.sum())
     bartlett = inflation * float(left @ left) * float(right @ right) / len(left)
     if bartlett <= 0 or not total:
-        return Covariance(0.0, 0.0, 1.0)
+        return 0.0
     width, since = max(math.ceil(2 * inflation), overlap), instants - instants.min()
     batches = since // max(width, (since.max() + 1) // LONG_BATCHES)
     short = np.bincount(since // width, products)
@@ -65,10 +50,31 @@ def covariance(
     z = total / math.sqrt(observed)
     gain = 1.0
     if z > 0 and observed > COINCIDENCE * bartlett:
-        usual = (inflation * _coincidence(left, right, each) for each in (batches, *alike))
-        gain = max(1.0, _poisson_gain(observed / (COINCIDENCE * max(bartlett, *usual))))
-    promise = abs(z) * math.sqrt(max(1.0, _poisson_gain(observed / bartlett)))
-    return Covariance(z * math.sqrt(gain), promise, inflation)
+        nearby, *others = (inflation * _coincidence(left, right, g) for g in (batches, *alike))
+        usual = max(nearby, COINCIDENCE * max([bartlett, *others]))
+        gain = max(1.0, _poisson_gain(observed / usual))
+    return z * math.sqrt(gain)
+
+
+def promise(left: Singles, right: Singles, instants: Integers, *, white: bool = False) -> float:
+    """Much the same, unsigned, for choosing what to try: quicker, and not on the safe side.
+
+    If one series is known to be `white`, neighbouring rows need no allowance.
+    """
+    inflation = 1.0 if white else variance_inflation(left, right)
+    bartlett = inflation * float(left @ left) * float(right @ right) / len(left)
+    if bartlett <= 0:
+        return 0.0
+    short = np.bincount(instants // math.ceil(2 * inflation), left * right)
+    observed = max(bartlett, float(short @ short))
+    return abs(float(short.sum())) * math.sqrt(
+        max(1, _poisson_gain(observed / bartlett)) / observed
+    )
+
+
+def p_value(z: float) -> float:
+    """The chance of so large a z score where there is no link."""
+    return 0.5 * math.erfc(z / math.sqrt(2))
 
 
 def _coincidence(left: Singles, right: Singles, groups: Integers) -> float:
@@ -108,12 +114,16 @@ def autocorrelation(values: Floats) -> float:
     return float(centred[1:] @ centred[:-1] / (centred @ centred or 1))
 
 
-def passing(p_values: Floats) -> Flags:
+def passing(p_values: Floats, each: int = 1) -> Flags:
     """Which tests pass, with `RISK` that any does so falsely (Holm's weighted steps, 1979).
 
-    The tests come best first, and the risk is shared in proportion to 1, 1/2, 1/3 and so on.
+    Rules come best first, and share the risk in proportion to 1, 1/2, 1/3 and so on. There are
+    `each` tests in a row for one rule.
     """
-    weights, passed = 1 / np.arange(1, len(p_values) + 1), np.zeros(len(p_values), dtype=bool)
+    weights, passed = (
+        1 / (1 + np.arange(len(p_values)) // each),
+        np.zeros(len(p_values), dtype=bool),
+    )
     while not passed.all():
         newly = ~passed & (p_values <= RISK * weights / weights[~passed].sum())
         if not newly.any():

@@ -8,6 +8,7 @@ RISK = 0.05  # That any rule of a run is confirmed falsely.
 LEAST_ROWS = 40  # Fewer leave too few on either side of the split.
 LEAST_EPISODES = 5  # Fewer firings cannot reach the risk, even if every one of them is right.
 LEAST_ODDS = 1.3  # A rule whose odds are less than this many times the expected is not listed.
+SMALL_GAIN = 0.05  # Nor is one that gains less confidence than this, beside far better ones.
 LONG_BATCHES = 30  # The usual number for the method of batch means (Schmeiser 1982).
 COINCIDENCE = 2.0  # Two series may be lively at once this many times as often as is measured.
 MOST_CHECKED = 300  # Rules that `check` tests: each costs a regression on all the rows.
@@ -17,6 +18,9 @@ LAST_CHANGES = 3  # With the last value, these make an autoregression of order f
 AVERAGES = (4, 16, 64, 256)  # Spans in steps. Their mixes mimic any slowly fading memory.
 OUTLIER = 6.0  # Standard deviations at which values are clipped, so that none rules a fit.
 RIDGE = 1e-5  # Just above the rounding error of sums in single precision.
+HUBER = (
+    2.0  # Likewise for a number's residuals in the screen, where a few spikes would drown the rest.
+)
 CYCLES_AVERAGED = 4  # Enough to steady a day's profile, and few enough to follow the season.
 LINE_HEIGHT = 25.0  # Noise reaches this many times a periodogram's median once in 2^25 tries.
 RESTING = 0.05  # A value that begins this share of a column's runs is a state, and not a stall.
@@ -37,6 +41,7 @@ PERIOD_PAIRS = 250_000  # With more pairs of columns, the screen leaves out part
 # How rules are chosen
 CANDIDATES = 6  # Columns that one round of the screen offers for each target.
 ROUNDS = 2  # A strong link can hide a weak one until it has been taken out.
+SLIVER = 8  # A link is indirect if others tell all but one part in this many of what it does.
 HUNCHES = 12  # Faint links that get a try: a second condition or a period may make them plain.
 STRATA = 8  # Five classes of a forecast remove 90% of its bias (Cochran 1968); these, 95%.
 CUTS = 48  # A bound is placed to within 1% of the rows, and more finely in the tails.
@@ -46,4 +51,8 @@ EARNS = 1.3  # Whatever makes a rule harder to read must multiply its score by t
 PLAINER = 1.15  # And so must a delay of a condition's own, by less: it costs few words.
 SWITCH = 0.95  # A number is a switch if being on or off explains this share of its variance.
 DIFFERENCE = 2.5  # For `a minus b`. Two columns that merely add up reach 2 at most.
+SPARE = 4.0  # A rule is reworded only as far as leaves it this many standard errors.
+HORIZONS = (3, 6, 12, 24)  # Steps over which a slow target's change is tried.
+MATTERS = 0.3  # A change counts in full from this share of its column's standard deviation.
+WARNING_STEPS = 12  # How far ahead a target condition's onset is sought, by default.
 EACH = 3  # Rules listed for one target while others wait; also at lag 0, and unconfirmed.

@@ -11,6 +11,8 @@ from whenthen.judge.constants import CYCLES_AVERAGED, LINE_HEIGHT
 from whenthen.judge.timeline import Timeline
 from whenthen.rules.durations import DAY, WEEK
 
+DAILY, CALENDAR, OWN_CYCLE = "time of day", "the calendar", "a cycle that both follow"
+
 
 class Cycle(NamedTuple):
     """A cycle's name as a reason, its length in steps, and each slot's phase in it."""
@@ -49,7 +51,7 @@ def calendar(timeline: Timeline) -> list[Cycle]:
         return []
     if axis.kind == "months":
         months = axis.wall.astype("M8[us]").astype("M8[M]").astype(np.int64)
-        return [Cycle("the calendar", 12 / axis.step, months[timeline.row] % 12)]
+        return [Cycle(CALENDAR, 12 / axis.step, months[timeline.row] % 12)]
     length = max(unit.axis.span for unit in timeline.units) * step
     if length < 1.5 * DAY or step >= WEEK:
         return []
@@ -58,12 +60,12 @@ def calendar(timeline: Timeline) -> list[Cycle]:
     seconds = axis.cycle_seconds("week")[timeline.row]
     day, phase = np.divmod(((seconds + width / 2 * (step < DAY)) // (DAY / phases)), phases)
     day, phase = day.astype(np.int64) % 7, phase.astype(np.int64)
-    cycles = [Cycle("time of day", DAY / step, phase)] if phases > 1 else []
+    cycles = [Cycle(DAILY, DAY / step, phase)] if phases > 1 else []
     if length >= CYCLES_AVERAGED * WEEK:
         days = 5 if axis.kind == "trading" else 7
-        cycles.append(Cycle("the calendar", days * DAY / step, day * phases + phase))
+        cycles.append(Cycle(CALENDAR, days * DAY / step, day * phases + phase))
     elif length >= WEEK:
-        cycles.append(Cycle("the calendar", DAY / step, (day >= 5) * phases + phase))
+        cycles.append(Cycle(CALENDAR, DAY / step, (day >= 5) * phases + phase))
     return cycles
 
 
@@ -89,4 +91,4 @@ def sharpest(values: Singles, known: list[Cycle]) -> list[Cycle]:
     phases = round(steps)
     steps = phases if abs(rows / steps - rows / phases) < 0.1 else steps
     phase = ((np.arange(rows) + 0.5) / steps % 1 * phases).astype(np.int64)
-    return [Cycle("a cycle that both follow", steps, phase)]
+    return [Cycle(OWN_CYCLE, steps, phase)]

@@ -10,12 +10,13 @@ from whenthen.counting.rows import outcomes, when_rows
 from whenthen.judge import chance
 from whenthen.judge.baseline import Baselines, Regression
 from whenthen.judge.constants import LEAST_EPISODES, LEAST_ROWS
-from whenthen.judge.cycles import Cycle
+from whenthen.judge.cycles import CALENDAR, DAILY, OWN_CYCLE, Cycle
 from whenthen.judge.timeline import throughout
 from whenthen.rules.rule import Counts, Rule
 from whenthen.tasks import stop_if_cancelled
 
 CONFIRMED = "beats chance on rows kept from the search"
+NEW = "beats chance on this data"
 CHANCE, FEW = "no better than chance", "too few episodes"
 ALL_SEEN = "the search saw all these rows"
 DETAILS = {
@@ -39,12 +40,21 @@ class Finding(NamedTuple):
     explained: float = 0.0  # WHEN's share of the variance that the baseline leaves in THEN.
     worth: float = 1.0  # What a firing is worth as a trial.
 
+    @property
+    def by_cycle(self) -> bool:
+        """Whether the doubt is that both sides follow one cycle."""
+        return self.doubt in (DAILY, CALENDAR, OWN_CYCLE)
+
     def details(self, confirmed: bool, counts: Counts) -> dict[str, Any]:
         """What a rule carries, given its counts on all the rows that it speaks of."""
         expected, interval = self._figures(counts)
         return {
             "verdict": "confirmed" if confirmed else "unconfirmed",
-            "reason": CONFIRMED if confirmed else self.doubt,
+            "reason": self.doubt
+            if not confirmed
+            else NEW
+            if self.holdout == self.counts
+            else CONFIRMED,
             "p_value": self.p_value,
             "expected": expected,
             "interval": interval,
@@ -194,21 +204,19 @@ class _Trial:
             alike = (cycle.neighbours(self.due[rows]) for cycle in cycles)
             if len(self.timeline.units) > 1:  # Units that differ throughout are no evidence.
                 when -= _means(when, unit)[unit]
-            tests.append(chance.covariance(when, then, instants, overlap, alike))
-        worst = min(tests)
+            tests.append(chance.z_score(when, then, instants, overlap, alike))
         # The fit used up some of the rows' freedom, and so made the residuals too small.
         freedom = max(0.0, 1 - len(terms) / len(rows))
-        return worst._replace(z=worst.z * freedom**0.5).p_value
+        return chance.p_value(min(tests) * freedom**0.5)
 
     def _doubt(self, by_past: float, products: Singles, decoys: list[tuple[str, Singles]]) -> str:
         fires, base = self.fires, self.hits.mean()
         gain = self.hits[fires].mean() - base
-        if gain <= 0:
-            return CHANCE
-        for name, decoy in decoys:
-            if decoy @ (self.hits - base) >= gain * fires.sum() / 2:
-                return name
-        if by_past - base >= 0.75 * gain:
+        if gain > 0 and by_past - base >= gain / 2:
+            for name, decoy in decoys:
+                if decoy @ (self.hits - base) >= gain * fires.sum() / 2:
+                    return name
+        if by_past - base >= 0.75 * gain > 0:
             return "its own past predicts it"
         return "faded later" if _faded(products, self.timeline.instant[self.slots]) else CHANCE
 

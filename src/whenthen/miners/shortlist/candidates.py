@@ -7,10 +7,11 @@ from typing import NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from whenthen.judge.constants import EACH, HUNCHES
-from whenthen.miners.shortlist import forms, timing
+from whenthen.miners.shortlist import saying, timing
 from whenthen.miners.shortlist.drafts import Draft
 from whenthen.miners.shortlist.links import Seed, near
-from whenthen.miners.shortlist.scales import CLOCK, duration, onset
+from whenthen.miners.shortlist.parts import CLOCK
+from whenthen.miners.shortlist.scales import duration, onset
 from whenthen.miners.shortlist.search import Search
 from whenthen.miners.shortlist.shaping import shape
 from whenthen.miners.shortlist.sources import Family
@@ -26,8 +27,9 @@ class Candidate(NamedTuple):
     rule: Rule
     seed: Seed
     leads: tuple[tuple[int, int], ...]  # Each source of WHEN, with its lag.
-    reach: int  # The longest window of WHEN.
-    strength: float  # Its score, with rows that count as one taken as one.
+    reach: int  # Its longest window.
+    z: float  # On the searched half.
+    matter: float
 
 
 def in_turn(items: Sequence[Item], key: Callable[[Item], Hashable], each: int) -> list[Item]:
@@ -93,25 +95,26 @@ def _same(search: Search, seed: Seed, better: Seed) -> bool:
     return not all(states) and (ends[0][0] != ends[1][0] or not any(states))
 
 
-def grow(search: Search, task: tuple[Seed, frozenset[int]]) -> Candidate | None:
-    """A seed's rule, with no further condition on the given sources."""
-    if (draft := shape(search, *task)) is None:
-        return None
-    seed, strength = task[0], draft.score / draft.inflation()
-    if not (draft := forms.finished(draft, sharp=strength > EACH * search.luck)).score:
-        return None
-    draft = timing.with_range(draft) or draft
-    strength = max(strength, seed.link.z**2 / 2)
+def grow(search: Search, task: tuple[Seed, frozenset[int]]) -> list[Candidate]:
+    """A seed's rule in its best wording and its safest. The given sources are barred."""
+    seed, draft = task[0], shape(search, *task)
+    if draft is None:
+        return []
+    z = draft.z if seed.role == "hunch" else max(draft.z, seed.link.z)
+    drafts = (timing.with_range(each) or each for each in saying.sayings(draft) if each.score)
+    return [*{each.rule: each for each in (_candidate(d, seed, z) for d in drafts)}.values()]
+
+
+def _candidate(draft: Draft, seed: Seed, z: float) -> Candidate:
     parts = [part for part in draft.when if part.scale.source != CLOCK]
     leads = [(part.scale.source, part.lag) for part in parts]
-    # A peer that is taken away only stands for what all share, and is no lead.
-    differences = [part for part in parts if part.scale.kind == "minus"]
-    leads += [
-        (p.scale.span, p.lag) for p in differences if p.scale.source not in search.sources.peers
-    ]
-    reach = max(part.scale.steps for part in parts)
-    reach = max(reach, draft.lag - (draft.earliest or draft.lag))
-    return Candidate(_rule(draft), seed, tuple(leads), reach, strength)
+    for scale, _, _, lag in parts:
+        # A peer that is taken away only stands for what all share, and is no lead.
+        if scale.kind == "minus" and scale.source not in draft.stage.search.sources.peers:
+            leads.append((scale.span, lag))
+    spans = (part.scale.steps for part in (*parts, draft.then))
+    reach = max(*spans, draft.lag - (draft.earliest or draft.lag))
+    return Candidate(_rule(draft), seed, tuple(leads), reach, z, draft.then.matter)
 
 
 def repeats(search: Search, one: Candidate, better: Candidate) -> bool:
@@ -132,7 +135,7 @@ def repeats(search: Search, one: Candidate, better: Candidate) -> bool:
             for source, lag in leads
         )
 
-    return covered(one.leads, better.leads) or covered(better.leads, one.leads)
+    return covered(one.leads, better.leads)
 
 
 def _alike(search: Search, source: int, other: int) -> bool:
@@ -155,9 +158,8 @@ def _rule(draft: Draft) -> Rule:
         when.append(condition)
     then = stage.target.then or (draft.then.condition,)
     earliest = stage.target.earliest or earliest
-    if not stage.target.then and then[0].is_onset:
-        nearer = earliest or lag - draft.then.scale.span + 1
-        begun, earliest = onset(then[0].before_onset, nearer, lag, timeline.axis)
+    if draft.earliest and then[0].is_onset:
+        begun, earliest = onset(then[0].before_onset, draft.earliest, lag, timeline.axis)
         then = (begun,)
     period, since, step = None, None, timeline.axis.step_seconds
     if stage.window and stage.window[1] > timeline.instant.max():

@@ -1,111 +1,19 @@
-"""A rule while it is being shaped, the rows that score it, and the tuning of its bounds."""
+"""A rule while it is being shaped, and the tuning of its bounds."""
 
+import math
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from whenthen.arrays import Flags, Integers, Singles
+from whenthen.arrays import Integers
 from whenthen.judge import chance
-from whenthen.judge.baseline import Regression
 from whenthen.judge.constants import COMMONEST, STRATA
 from whenthen.miners.shortlist import kernels
-from whenthen.miners.shortlist.kernels import Codes
-from whenthen.miners.shortlist.links import Window
-from whenthen.miners.shortlist.scales import Part, Scale
-from whenthen.miners.shortlist.search import Search
-from whenthen.miners.shortlist.targets import Target
+from whenthen.miners.shortlist.parts import CLOCK, Part, Scale
+from whenthen.miners.shortlist.stages import Marks, Stage
 
 _JUMPS = np.array([0, -1, 1, -2, 2, -5, 5, -12, 12])
-
-
-class Stage:
-    """The searched outcomes of one form of THEN, in classes of what the baseline forecasts.
-
-    The baseline looks from `horizon` steps before. A level at lag 0 is `plain`: it is there to be
-    read off another column, so nothing is held against it.
-    """
-
-    def __init__(
-        self, search: Search, target: Target, then: Scale, horizon: int, window: Window | None
-    ) -> None:
-        self.search, self.target, self.then = search, target, then
-        self.horizon, self.window = horizon, window
-        self.lags = target.lags[target.lags >= max(1, then.steps)] if horizon else target.lags[:1]
-        slots = np.flatnonzero(search.usable(target, max(1, horizon)) & (then.codes > 0))
-        if window:
-            instants = search.timeline.instant[slots - horizon]
-            slots = slots[(instants >= window[0]) & (instants < window[1])]
-        self.slots = slots
-        self._marks: dict[bytes, Marks] = {}  # The latest few.
-        self.plain = not horizon and then.kind == "level"
-
-    @cached_property
-    def _baseline(self) -> Regression:
-        baselines, subjects = self.search.baselines, self.target.subjects
-        return Regression(baselines.terms(subjects, self.slots, max(1, self.horizon)))
-
-    @cached_property
-    def _forecast(self) -> tuple[Singles, Singles]:
-        codes = self.then.codes[self.slots].astype(np.float32)
-        return codes, self._baseline.fitted(codes[None])[0]
-
-    @property
-    def foreseen(self) -> float:
-        """The share of THEN's variance that the baseline explains."""
-        codes, forecast = self._forecast
-        return float(forecast.var() / (codes.var() or 1)) if len(codes) else 0.0
-
-    @cached_property
-    def classes(self) -> Codes:
-        """Each outcome's class. There are fewer classes for few rows."""
-        count = min(STRATA, len(self.slots) // 50 + 1) if not self.plain else 1
-        classes = np.zeros(len(self.slots), dtype=np.uint8)
-        if count > 1:
-            forecast = self._forecast[1]
-            ordered = np.sort(forecast[:: 1 + len(forecast) // 2000])
-            for edge in ordered[np.arange(1, count) * len(ordered) // count]:
-                classes += forecast > edge
-        return classes
-
-    def holds(self, parts: Sequence[Part]) -> Flags:
-        """For each outcome, whether all these conditions held at their lags before it."""
-        held = np.ones(len(self.slots), dtype=bool)
-        for part in parts:
-            codes = part.scale.codes.take(self.slots - part.lag, mode="clip")
-            held &= (codes > part.low) & (codes <= part.high)
-        return held
-
-    def chances(self, marks: Flags) -> Singles:
-        """For each outcome, the share of marks in its class."""
-        return self.marked(marks).chances
-
-    def marked(self, marks: Flags) -> "Marks":
-        """Some of the outcomes marked, and what was to be expected of that."""
-        key = marks.tobytes()
-        if key not in self._marks:
-            cells = 2 * self.classes + marks
-            totals = np.bincount(cells, minlength=2 * STRATA)
-            shares = totals[1::2] / np.maximum(totals[::2] + totals[1::2], 1)
-            chances = shares.astype(np.float32).take(self.classes)
-            residuals = marks - chances
-            if not self.plain and len(marks):
-                residuals -= self._baseline.fitted(residuals[None])[0]
-            self._marks = {
-                key: Marks(cells, totals, chances, residuals),
-                **dict([*self._marks.items()][:3]),
-            }
-        return self._marks[key]
-
-
-class Marks(NamedTuple):
-    """Each outcome's cell (see `kernels.best_range`), the cells' sizes, and the mark's forecast."""
-
-    cells: Codes
-    totals: Integers
-    chances: Singles
-    residuals: Singles
 
 
 class Draft(NamedTuple):
@@ -124,6 +32,11 @@ class Draft(NamedTuple):
         return min(part.lag for part in self.when)
 
     @property
+    def sources(self) -> list[int]:
+        """The sources of its conditions, without the clock."""
+        return [part.scale.source for part in self.when if part.scale.source != CLOCK]
+
+    @property
     def gain(self) -> float:
         """Its confidence less the expected."""
         fires, hits = self.stage.holds(self.when), self.stage.holds([self.then])
@@ -131,13 +44,28 @@ class Draft(NamedTuple):
 
     @property
     def worth(self) -> float:
-        """Its score, less for what is hard to read and for outcomes that overlap."""
-        worth = self.score / max(1, self.then.scale.steps) ** 0.5
-        if self.sharp and self.score:
-            worth *= self.gain
-        for part in (*self.when, self.then):
-            worth *= part.plainness
-        return float(worth)
+        """Its score, less for what is hard to read. If it is sharp, that times its gain squared."""
+        plainness = math.prod(part.plainness for part in (*self.when, self.then))
+        if not (self.sharp and self.score):
+            return self.score * plainness
+        # That goes as the gain's fourth power. An onset reads nearly as well as a level.
+        if self.then.scale.kind in ("on", "off") and self.then.scale.span == self.lag:
+            plainness /= self.then.plainness**0.75
+        return self.score * self.gain**2 * self.then.matter * plainness**4
+
+    @property
+    def z(self) -> float:
+        """What the test would say on the searched outcomes."""
+        stage = self.stage
+        left, right = (
+            stage.marked(stage.holds(parts)).residuals for parts in (self.when, [self.then])
+        )
+        return chance.z_score(left, right, stage.search.timeline.instant[stage.slots])
+
+    @property
+    def strength(self) -> float:
+        """Its score, with neighbouring rows that count as one taken as one."""
+        return self.score / self.inflation()
 
     def inflation(self) -> float:
         """How many neighbouring rows count as one in its score."""
@@ -150,13 +78,27 @@ class Draft(NamedTuple):
         single = len(self.when) == 1
         return self._replace(when=(when,), then=then) if when and then and single else None
 
+    def rarer(self) -> "Draft":
+        """Of the draft and its flipped twin, the one about the rarer outcome."""
+        common = self.score and 2 * self.stage.holds([self.then]).sum() > len(self.stage.slots)
+        return (common and self.flipped()) or self
+
+    def restaged(self) -> "Draft":
+        """The draft against a baseline that looks from about its own lag."""
+        stage = self.stage
+        if abs(self.lag - stage.horizon) <= stage.horizon / 4:
+            return self
+        return self._replace(
+            stage=Stage(stage.search, stage.target, stage.then, self.lag, stage.window)
+        )
+
     def without(self, place: int) -> "Opening":
         """The draft with one of its conditions, or a further one, still to be chosen."""
         return Opening(self, place)
 
-    def with_best_then(self) -> "Draft":
-        """The draft with THEN's bounds tuned to WHEN."""
-        stage, scale = self.stage, self.then.scale
+    def with_best_then(self, scale: Scale | None = None) -> "Draft":
+        """The draft with THEN's bounds, on its own scale or a finer one, tuned to WHEN."""
+        stage, scale = self.stage, scale or self.then.scale
         marks = stage.marked(stage.holds(self.when))
         # Where there is no other side to take, THEN may be as common as it is.
         most = COMMONEST if scale.appeal[0] else 1 - 1e-9
@@ -186,6 +128,8 @@ class Opening:
     def fill(self, scale: Scale, lags: Sequence[int] | Integers) -> Draft:
         """With the best range of a scale, at the best of some lags or of the nearest allowed."""
         draft, place, allowed = self.draft, self.place, self.draft.stage.lags
+        if scale.source == CLOCK:  # The hour is read where the rule fires.
+            lags = [min(part.lag for part in draft.when if part.scale.source != CLOCK)]
         nearest = allowed.take(allowed.searchsorted(lags), mode="clip").tolist()
         lags = np.array([*dict.fromkeys(nearest)])
         score, part = _best(draft, scale, self.slots, self.marks, lags, 1.0)
@@ -200,6 +144,10 @@ class Opening:
             if abs(lag - (lag := draft.when[self.place].lag)) <= 1:
                 break
         return draft
+
+    def climb_from(self, draft: Draft) -> Draft:
+        """The same from another draft's condition in this place."""
+        return self.climb(draft.when[self.place].scale, draft.when[self.place].lag)
 
 
 def _best(
@@ -220,9 +168,16 @@ def _best(
         marks.residuals,
         marks.totals,
         lags,
-        scale.appeal,
+        scale.appeal * scale.matter if draft.sharp and most < 1 else scale.appeal,
         scale.still,
-        scale.bands,
+        scale.bands
+        and (
+            not draft.sharp
+            or any(
+                part.is_band and part.scale.source == scale.source
+                for part in (*draft.when, draft.then)
+            )
+        ),
         draft.sharp,
         limits,
         search.entropy,

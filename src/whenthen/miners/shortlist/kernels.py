@@ -103,7 +103,7 @@ def best_range(
     baseline leaves of the mark. `totals` counts the cells of all rows,
     also those where the rule's other conditions fail. `appeal` (levels + 1,) weighs each bound.
     No range takes in the code `still`.
-    With `sharp`, ranges are compared by their score times their gain in confidence.
+    With `sharp`, ranges are compared by their score times the square of their gain in confidence.
     `limits` are the largest share of rows for the range (under 1 only if it is THEN), the least
     confidence and the least support. `entropy[n]` is n log n.
     `below` (64, cells) and `surprises` (64,) are scratch.
@@ -132,7 +132,7 @@ def best_range(
                 if start < end and not start < still <= end and (turn == 0 or top > 0):
                     surprise = surprises[end] - surprises[start]
                     score, gain = _score(below, surprise, totals, start, end, limits, entropy)
-                    worth = score * appeal[start] * appeal[end] * (gain if sharp else 1.0)
+                    worth = score * appeal[start] * appeal[end] * (gain * gain if sharp else 1.0)
                     worth /= EARNS if start > 0 and end < levels else 1.0
                     if worth > top:
                         low, high, top, nats = start, end, worth, score

@@ -8,7 +8,7 @@ import numpy as np
 
 from whenthen.arrays import Flags, Floats, Singles
 from whenthen.judge import chance
-from whenthen.judge.constants import CANDIDATES, CUTS, EACH, LEAST_ROWS, PERIOD_PAIRS, ROUNDS
+from whenthen.judge.constants import CANDIDATES, EACH, LEAST_ROWS, PERIOD_PAIRS, ROUNDS
 from whenthen.miners.shortlist.screen import VIEWS, Peaks
 from whenthen.miners.shortlist.search import Search
 from whenthen.miners.shortlist.selection import Link, Residual, Selection
@@ -26,7 +26,7 @@ class Seed(NamedTuple):
     link: Link
     role: Role
     window: Window | None = None
-    partner: int | None = None  # A source that, at the same lag, makes a hunch plain.
+    new: float = 1.0  # The part of what it tells that the links before it do not.
 
 
 def screens_parts(search: Search) -> bool:
@@ -45,7 +45,7 @@ def seeds(search: Search, numbers: Sequence[int]) -> list[Seed]:
     for _ in range(ROUNDS):
         if waiting:
             laid = np.vstack([each.laid() for each in waiting])
-            favour = np.repeat([each.favour for each in waiting], len(windows), axis=0)
+            favour = np.repeat([each.favour for each in waiting], len(laid) // len(waiting), axis=0)
             parted = (np.split(each, len(waiting)) for each in search.screen.peaks(laid, favour))
             waiting = [
                 w for w, *peaks in zip(waiting, *parted, strict=True) if w.take(Peaks(*peaks))
@@ -62,6 +62,7 @@ class _Inquiry:
         self.residual = Residual(search, target)
         self.remainder, self.allowed = self.residual.values, ~search.related(target.kin)
         self.favour = search.favour(target.lags[target.lags > 0])
+        self.left: list[Singles] = []
         self.screened: list[Peaks] = []
         self.offered: list[tuple[int, int]] = []
         self.selection: Selection | None = None
@@ -70,12 +71,21 @@ class _Inquiry:
         return (self.residual.instants >= window[0]) & (self.residual.instants < window[1])
 
     def laid(self) -> Singles:
-        """(windows, slots): what is left of the target, and 0 where it is not used."""
-        rows = np.zeros((len(self.windows), len(self.search.timeline)), dtype=np.float32)
-        for row, window in zip(rows, self.windows, strict=True):
-            if len(values := self.remainder[inside := self._within(window)]):
-                row[self.residual.slots[inside]] = values - values.mean()
-        return rows
+        """(rows, slots): what is left of the target in each window, and 0 where it is not used.
+
+        Where there are parts, the same follows for its size: a rule that is not always right
+        leaves large residuals of both signs, and those show even if its mean is faint.
+        """
+        self.left = [self.remainder]
+        if len(self.windows) > 1:
+            whole = self.residual.unclipped - self.residual.values + self.remainder
+            self.left += [*self.residual.baseline.residuals(np.abs(whole)[None])]
+        rows = np.zeros((len(self.left), len(self.windows), len(self.search.timeline)), np.float32)
+        for part, inside in enumerate(map(self._within, self.windows)):
+            for row, left in zip(rows, self.left, strict=True):
+                if len(values := left[inside]):
+                    row[part, self.residual.slots[inside]] = values - values.mean()
+        return rows.reshape(-1, rows.shape[-1])
 
     def take(self, peaks: Peaks) -> bool:
         """Select among the sources that stand out. True if that changed what is left."""
@@ -104,7 +114,13 @@ class _Inquiry:
         # A source that only cancels a part of another has little to say by itself.
         alone = [selection.explained_alone(link.source) for link in direct if selection]
         found = [
-            Seed(self.number, link._replace(explained=min(link.explained, share)), "direct")
+            Seed(
+                self.number,
+                link._replace(explained=min(link.explained, share)),
+                "direct",
+                None,
+                min(1, link.explained / share),
+            )
             for link, share in zip(direct, alone, strict=True)
         ]
         taken = frozenset().union(*(search.kin[link.source] for link in direct))
@@ -120,47 +136,17 @@ class _Inquiry:
     def _hunches(self, free: Flags) -> list[Seed]:
         peaks, found = self.screened[-1], list[Seed]()
         # There are several parts to one whole, so a part has to stand out by that much more.
-        handicap = 2 * math.log(len(self.windows)) * (np.arange(len(self.windows)) > 0)
+        handicap = 2 * math.log(len(peaks.height)) * (np.arange(len(peaks.height)) > 0)
         scores = (peaks.height**2 - handicap[:, None, None]) * free[:, None]
-        best, partners = scores.max(axis=2), peaks.height.max(axis=2) * self.allowed
-        for place in _top(best.ravel(), CANDIDATES):
-            part, source = divmod(place, best.shape[1])
-            view, inside = int(scores[part, source].argmax()), self._within(self.windows[part])
-            lag = int(peaks.lag[part, source, view])
-            link = self._tested(source, view, lag, self.remainder, inside)
-            paired, partner = self._paired(source, _top(partners[part], CUTS // 2), lag, inside)
-            z = math.sqrt(max(0.0, max(link.z**2, paired) - float(handicap[part])))
-            plain = paired > max(link.z**2, 2 * self.search.luck) and partner != source
-            window = self.windows[part] if part else None
-            found.append(
-                Seed(self.number, link._replace(z=z), "hunch", window, partner if plain else None)
-            )
-        return sorted(found, key=lambda seed: -seed.link.z)[:EACH]
-
-    def _paired(
-        self, source: int, partners: list[int], lag: int, inside: Flags
-    ) -> tuple[float, int]:
-        """z squared for a source's high or low third together with a partner's, less luck's share.
-
-        Each pair of conditions is whitened as the target's own past has whitened the residual.
-        """
-        slots, left = self.residual.slots[inside] - lag, self.remainder[inside]
-        values = np.array(
-            [self.search.sources.values[at].take(slots, mode="clip") for at in (source, *partners)]
-        )
-        sides = np.concatenate([values > 0.43, values < -0.43]).astype(np.float32)
-        own, memory = [0, len(values)], self.residual.memory
-        left = left - left.mean()
-        later, noise = np.append(left[1:], 0), (left * left + left @ left / len(left)) / 2
-        sums = (sides[own] * (left - memory * later).astype(np.float32)) @ sides.T
-        lasting = sides[:, 1:] * sides[:, :-1]
-        variances = (sides[own][:, :-1] * (noise[:-1] + memory**2 * noise[1:])) @ sides[:, :-1].T
-        variances -= 2 * memory * (lasting[own] * noise[1:]) @ lasting.T
-        squares = (sums**2 / (variances.clip(0) + LEAST_ROWS * noise.mean() / 4 + 1e-20)).max(
-            axis=0
-        )
-        partner = [source, *partners][int(squares.argmax()) % len(values)]
-        return float(squares.max()) - 2 * math.log(2 * len(sides)), partner
+        best = scores.max(axis=2)
+        for place in _top(best.ravel(), EACH if len(self.search.targets) > EACH else CANDIDATES):
+            row, source = divmod(place, best.shape[1])
+            view, (side, part) = int(scores[row, source].argmax()), divmod(row, len(self.windows))
+            lag, window = int(peaks.lag[row, source, view]), self.windows[part]
+            link = self._tested(source, view, lag, self.left[side], self._within(window))
+            link = link._replace(z=math.sqrt(max(0.0, link.z**2 - float(handicap[row]))))
+            found.append(Seed(self.number, link, "hunch", window if part else None))
+        return found
 
     def _together(self) -> list[Seed]:
         """The sources that tell of the target at lag 0, and not far less than at any other."""
@@ -181,7 +167,7 @@ class _Inquiry:
         slots, values = self.residual.slots[inside], values[inside]
         viewed = self.search.viewed[source, view].take(slots - lag, mode="clip")
         viewed, values = viewed - viewed.mean(), values - values.mean()
-        z = chance.covariance(viewed, values, self.residual.instants[inside]).promise
+        z = chance.promise(viewed, values, self.residual.instants[inside])
         explained = float(viewed @ values) ** 2 / (
             float(viewed @ viewed) * float(values @ values) + 1e-9
         )

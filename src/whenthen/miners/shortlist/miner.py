@@ -22,7 +22,6 @@ from whenthen.miners.shortlist.search import Search
 from whenthen.miners.shortlist.sources import Sources
 from whenthen.options.mine import MineOptions
 from whenthen.rules.condition import Condition
-from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.rules.text import parse_conditions
 from whenthen.table.table import Table
@@ -112,11 +111,16 @@ def _entries(search: Search, runner: Runner) -> list[Entry]:
     grown = filter(None, runner.map(candidates.grow, search, tasks, "Growing rules"))
     entries = _queued(search, [*grown])
     tested = [entry for entry in entries if not entry.hidden]
-    rules = [entry.candidate.rule for entry in tested]
-    findings = [*runner.map(_examine, search, rules, "Testing rules")]
-    p_values = np.array([1.0 if f.p_value is None else f.p_value for f in findings])
-    for entry, finding, passed in zip(tested, findings, chance.passing(p_values), strict=True):
-        entry.finding, entry.confirmed = finding, bool(passed)
+    findings = [*runner.map(_examine, search, tested, "Testing rules")]
+    # Once the better wording has passed, the safer one has no more use for its share of the risk.
+    p_values = np.minimum.accumulate(
+        [[_p_value(f) for f in pair] for pair in findings] or np.ones((0, 2)), axis=1
+    )
+    passed = chance.passing(p_values.ravel(), 2).reshape(-1, 2).tolist()
+    for entry, pair, (first, second) in zip(tested, findings, passed, strict=True):
+        entry.confirmed, entry.finding = second, pair[second and not first]
+        if second and not first and entry.fallback:
+            entry.candidate = entry.fallback
     leading: dict[int, list[Entry]] = {}
     for entry in (entry for entry in tested if entry.confirmed and entry.candidate.rule.lag):
         leading.setdefault(entry.candidate.seed.target, []).append(entry)
@@ -124,23 +128,35 @@ def _entries(search: Search, runner: Runner) -> list[Entry]:
     return listing.arranged(search, entries)
 
 
-def _examine(search: Search, rule: Rule) -> Finding:
-    return examine(search.baselines, rule, ~search.searched)
+def _examine(search: Search, entry: Entry) -> tuple[Finding, Finding]:
+    """The findings on an entry's two wordings. The first stands for both if it is sure to pass."""
+    first = examine(search.baselines, entry.candidate.rule, ~search.searched)
+    if entry.fallback is None or _p_value(first) < RISK / 200:
+        return first, first
+    return first, examine(search.baselines, entry.fallback.rule, ~search.searched)
 
 
-def _queued(search: Search, grown: list[Candidate]) -> list[Entry]:
+def _p_value(finding: Finding) -> float:
+    return 1.0 if finding.p_value is None else finding.p_value
+
+
+def _queued(search: Search, grown: list[list[Candidate]]) -> list[Entry]:
     """The strongest first. Repeats are not tested, nor more than a few that luck would give."""
     entries: list[Entry] = []
     weak = 0
-    for candidate in sorted(
-        grown, key=lambda each: (each.seed.role == "lookalike", -each.strength)
-    ):
-        entry = Entry(candidate)
+    order = {"hunch": 1, "lookalike": 2}
+
+    def rank(candidate: Candidate) -> tuple[int, float]:
+        plain = candidate.seed.role == "hunch" and candidate.z**2 >= EACH * search.luck
+        return 0 if plain else order.get(candidate.seed.role, 0), -candidate.z
+
+    for candidate, *safer in sorted(grown, key=lambda wordings: rank(wordings[0])):
+        entry = Entry(candidate, safer[0] if safer else None)
         if any(candidate.rule == better.candidate.rule for better in entries):
             continue
         if any(candidates.repeats(search, candidate, e.candidate) for e in entries if not e.hidden):
             entry.hidden = listing.REPEAT
-        elif candidate.seed.role == "hunch" and candidate.strength < 2 * search.luck:
+        elif rank(candidate)[0] == order["hunch"]:
             weak += 1
             entry.hidden = listing.WEAK if weak > EACH else None
         entries.append(entry)

@@ -9,7 +9,7 @@ import polars as pl
 from whenthen.counting.recount import Recount
 from whenthen.judge import scorecard
 from whenthen.judge.verdicts import DETAILS, own_counts
-from whenthen.miners.shortlist.listing import Entry
+from whenthen.miners.shortlist.listing import Entry, coincidence
 from whenthen.miners.shortlist.search import Search
 from whenthen.options.mine import MineOptions
 from whenthen.rules.measures import threshold
@@ -26,8 +26,9 @@ def ruleset(
     search: Search, entries: list[Entry], units: Sequence[Table], runner: Runner
 ) -> RuleSet:
     """The entries that are to be shown, with their counts, their details and the list's notes."""
-    options, notes = search.options, []
+    options, notes = search.options, list[str]()
     if not options.all:
+        notes += coincidence(entries)
         if why := Counter(entry.hidden for entry in entries if entry.hidden):
             reasons = ", ".join(f"{count} {reason}" for reason, count in why.items())
             notes.append(f"Hidden: {reasons}. --all lists them.")

@@ -3,7 +3,7 @@
 Each source enters through a few terms of a linear model of the target, beside the baseline's.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,11 @@ from whenthen.arrays import Floats, Integers, Singles
 from whenthen.judge import chance
 from whenthen.judge.averages import standardised
 from whenthen.judge.baseline import Regression, bends, solve
-from whenthen.judge.constants import CANDIDATES, DIFFERENCE
+from whenthen.judge.constants import CANDIDATES, DIFFERENCE, HUBER, SLIVER
 from whenthen.miners.shortlist.screen import VIEWS
 from whenthen.miners.shortlist.search import Search
 from whenthen.miners.shortlist.targets import Target
+from whenthen.rules.condition import Variable
 
 
 class Link(NamedTuple):
@@ -38,9 +39,6 @@ class Residual:
             values = search.sources.values[target.source]
         else:
             raw, values = target.truth, standardised(target.truth, search.timeline.unit)
-        self.memory = max(
-            0.0, float(values[target.horizon :] @ values[: -target.horizon]) / len(values)
-        )
         usable = search.usable(target, target.horizon, everywhere=everywhere)
         self.slots = np.flatnonzero(usable & ~np.isnan(raw))
         self.instants = search.timeline.instant[self.slots]
@@ -48,6 +46,10 @@ class Residual:
             search.baselines.terms(target.subjects, self.slots, target.horizon)
         )
         self.values = self.baseline.residuals(values[self.slots][None])[0]
+        self.unclipped = self.values
+        if isinstance(target.subjects[-1], Variable) and target.truth is None and len(self.slots):
+            limit = HUBER * self.values.std()
+            self.values = self.baseline.residuals(self.values.clip(-limit, limit)[None])[0]
         if self.values @ self.values < 1e-7 * len(self.values):  # Only rounding error is left.
             self.values[:] = 0
 
@@ -60,13 +62,25 @@ class Residual:
 class Selection:
     """The terms, among those of some sources at some lags, that each add to the others."""
 
-    def __init__(self, residual: Residual, offered: Iterable[tuple[int, int]]) -> None:
+    def __init__(
+        self,
+        residual: Residual,
+        offered: Iterable[tuple[int, int]],
+        further: Sequence[tuple[int, int, Floats]] = (),
+    ) -> None:
+        """Each of the `further` terms comes as its source, its lag and its values slot by slot."""
         self.search, self.instants = residual.search, residual.instants
-        pairs = np.array([*dict.fromkeys(offered)]).reshape(-1, 2)
-        kinds = [*VIEWS[: self.search.viewed.shape[1]], "level", "level"]
-        self.source, self.lag = pairs.repeat(len(kinds), axis=0).T
-        self.kind = np.array(kinds * len(pairs))
-        terms = np.vstack([residual.terms(*pair) for pair in pairs.tolist()])
+        self.white = residual.target.horizon == 1
+        pairs, kinds = (
+            [*dict.fromkeys(offered)],
+            [*VIEWS[: self.search.viewed.shape[1]], *["level"] * 2],
+        )
+        self.source, self.lag = np.array(
+            [p for p in pairs for _ in kinds] + [f[:2] for f in further]
+        ).T
+        self.kind = np.array(kinds * len(pairs) + ["level"] * len(further))
+        added = [np.nan_to_num(values[residual.slots - lag]) for _, lag, values in further]
+        terms = np.vstack([*(residual.terms(*pair) for pair in pairs), *added], dtype=np.float32)
         # A term of which the baseline and the chosen ones leave only rounding error is spent.
         self.floor = 1e-4 * np.einsum("ij,ij->i", terms, terms).astype(np.float64) + 1e-9
         self.rows = np.vstack([residual.baseline.residuals(terms), residual.values])
@@ -92,7 +106,7 @@ class Selection:
 
     def _link(self, term: int, chosen: list[int], weights: Floats, explained: float) -> Link:
         left, right = self._left([term, -1], chosen, weights)
-        z = chance.covariance(left, right, self.instants).promise
+        z = chance.promise(left, right, self.instants, white=self.white)
         return Link(int(self.source[term]), int(self.lag[term]), str(self.kind[term]), explained, z)
 
     def _forward(self) -> None:
@@ -154,11 +168,16 @@ class Selection:
 
         Its covariance with the target is split among the paths through each (Wright 1934).
         """
-        others: Integers = self.source[self.chosen]
-        if source in others or not self.chosen:
+        chosen = [term for term in self.chosen if self.source[term] != source]
+        if not chosen:
             return []
-        term, (weights, _, left) = self._best_alone(source)[0], self._given(self.chosen)
-        paths = weights[:, -1] * self.gram[term, self.chosen]
+        (term, alone), (weights, _, left) = self._best_alone(source), self._given(chosen)
+        # No model is exact, so in a long log a sliver of an indirect link always seems its own.
+        own = (left - self._given(self.chosen)[2]) / self.gram[-1, -1]
+        if own > min(alone / SLIVER, 1 / SLIVER**2):
+            return []
+        others: Integers = self.source[chosen]
+        paths = weights[:, -1] * self.gram[term, chosen]
         noise = left / len(self.instants) * self.gram[term, term]
         if (
             paths.sum() * self.gram[term, -1] < self.gram[term, -1] ** 2 / 2

@@ -9,9 +9,9 @@ from whenthen.arrays import Floats, Integers
 from whenthen.counting.rows import outcomes
 from whenthen.errors import WhenThenError
 from whenthen.judge.baseline import Baselines, Subject
-from whenthen.judge.constants import LEAST_EPISODES, SPANS
+from whenthen.judge.constants import LEAST_EPISODES, WARNING_STEPS
 from whenthen.miners import run
-from whenthen.miners.shortlist.scales import onset, round_spans
+from whenthen.miners.shortlist.scales import onset
 from whenthen.miners.shortlist.sources import Family, Sources
 from whenthen.options.mine import MineOptions
 from whenthen.rules.condition import Condition, Variable
@@ -19,6 +19,7 @@ from whenthen.rules.durations import DAY
 from whenthen.rules.signals import Change, PercentChange
 from whenthen.rules.text import parse_conditions
 from whenthen.table.axis import TimeAxis
+from whenthen.table.spans import round_spans
 from whenthen.table.table import Table
 
 
@@ -79,7 +80,7 @@ def ahead(axis: TimeAxis, options: MineOptions, lag_steps: Integers) -> tuple[in
     if options.lag is not None:
         return 1, max(1, int(lag_steps[-1]))
     return 1, max(
-        span for span in round_spans(axis) if span <= np.clip(lag_steps[-1], 1, SPANS[-1] - 4)
+        span for span in round_spans(axis) if span <= np.clip(lag_steps[-1], 1, WARNING_STEPS)
     )
 
 

@@ -4,8 +4,9 @@ import numpy as np
 
 from whenthen.arrays import Floats, Integers
 from whenthen.judge.constants import EARNS, LEAST_EPISODES, PLAINER
-from whenthen.miners.shortlist.drafts import Draft, Stage
+from whenthen.miners.shortlist.drafts import Draft
 from whenthen.miners.shortlist.links import Window
+from whenthen.miners.shortlist.stages import Stage
 from whenthen.rules.timings import WithinLast
 
 
@@ -89,9 +90,7 @@ def with_range(draft: Draft) -> Draft | None:
         or hits.mean() * part.scale.span > 1
     ):
         return None
-    plain = part._replace(
-        scale=search.scales.get(part.scale.source, "level", 0, part.scale.rounded)
-    )
+    plain = part._replace(scale=part.scale.plain or part.scale)
     lags = np.arange(stage.lags[0], stage.lags[-1] + 1)
     lags = lags[(lags >= part.lag - part.scale.span) & (lags <= part.lag + 3 * part.scale.span)]
     held = (plain.scale.codes > plain.low) & (plain.scale.codes <= plain.high)
