@@ -23,6 +23,7 @@ HUBER = (
 )
 CYCLES_AVERAGED = 4  # Enough to steady a day's profile, and few enough to follow the season.
 LINE_HEIGHT = 25.0  # Noise reaches this many times a periodogram's median once in 2^25 tries.
+SCHEDULED = 1 / 3  # A series keeps a schedule if this share of its switches recur a cycle later.
 RESTING = 0.05  # A value that begins this share of a column's runs is a state, and not a stall.
 
 # What is searched

@@ -7,7 +7,7 @@ import numpy as np
 from whenthen.arrays import Integers, Singles
 from whenthen.judge.averages import by_phase
 from whenthen.judge.chance import fast_length
-from whenthen.judge.constants import CYCLES_AVERAGED, LINE_HEIGHT
+from whenthen.judge.constants import CYCLES_AVERAGED, LINE_HEIGHT, SCHEDULED
 from whenthen.judge.timeline import Timeline
 from whenthen.rules.durations import DAY, WEEK
 
@@ -24,24 +24,47 @@ class Cycle(NamedTuple):
     def decoy(self, values: Singles, unit: Integers) -> Singles:
         """What a series was at the same phase of the cycles on either side.
 
-        The two sides weigh the same, so a schedule that drifts is matched as well as a fixed one.
+        The two sides weigh the same, so that a steady drift cancels.
         """
         before, after = (by_phase(values, unit, self.phase, CYCLES_AVERAGED, s) for s in (1, -1))
-        both = (np.fmin(before, after) + np.fmax(before, after)) / 2
-        return np.where(np.isnan(both), np.nanmean(values), both)
+        return _midway(before, after, values)
+
+    def drifting_decoy(self, values: Singles) -> Singles | None:
+        """The same from the two nearest cycles alone, for a series that switches on a schedule.
+
+        The cycle's length is refitted, as a schedule that follows the sun gains a little each day.
+        """
+        edges, steps = np.diff(np.nan_to_num(values)), round(self.steps)
+        at = np.flatnonzero(edges[: max(0, len(edges) - 2 * steps)])
+        lengths = steps + np.arange(-min(steps // 24, 300), min(steps // 24, 300) + 1)
+        at = at[:: 1 + len(at) // 1000, None]
+        matches = (edges[at] * edges[at + lengths]).sum(axis=0)
+        if matches.max() <= SCHEDULED * len(at):
+            return None
+        length, padded = (
+            int(lengths[matches.argmax()]),
+            np.pad(values, 2 * steps, constant_values=np.nan),
+        )
+        before, after = (padded[2 * steps + shift :][: len(values)] for shift in (-length, length))
+        return _midway(before, after, values)
 
     def neighbours(self, slots: Integers) -> Integers:
         """Groups of some slots: those of one phase, a few cycles apart at most."""
         season = slots // round(2 * CYCLES_AVERAGED * self.steps)
-        return np.unique(season * (self.phase.max() + 1) + self.phase[slots], return_inverse=True)[
-            1
-        ]
+        groups = season * (self.phase.max() + 1) + self.phase[slots]
+        return np.unique(groups, return_inverse=True)[1]
 
     def waves(self) -> Singles:
         """(4, slots): the sine and cosine of the phase, and of twice the phase."""
         angles = np.linspace(0, 2 * np.pi, self.phase.max() + 1, endpoint=False)
         waves = [wave(turns * angles) for turns in (1, 2) for wave in (np.sin, np.cos)]
         return np.array(waves, dtype=np.float32).take(self.phase, axis=1)
+
+
+def _midway(before: Singles, after: Singles, values: Singles) -> Singles:
+    """The mean of those that are known; where neither is, that of all the values."""
+    both = (np.fmin(before, after) + np.fmax(before, after)) / 2
+    return np.where(np.isnan(both), np.nanmean(values), both)
 
 
 def calendar(timeline: Timeline) -> list[Cycle]:

@@ -18,7 +18,7 @@ from whenthen.table.table import Table
 _MARKS = 24
 
 
-class _Record(msgspec.Struct):
+class _Searched(msgspec.Struct):
     spans: list[tuple[int, int]]
     marks: list[tuple[int, str, int]]
     fleet: bool = False
@@ -75,14 +75,14 @@ def is_recorded(settings: Mapping[str, Any]) -> bool:
     return bool(_records(settings))
 
 
-def _records(settings: Mapping[str, Any]) -> list[_Record]:
+def _records(settings: Mapping[str, Any]) -> list[_Searched]:
     try:
-        return msgspec.convert(settings.get("searched", []), list[_Record])
+        return msgspec.convert(settings.get("searched", []), list[_Searched])
     except msgspec.ValidationError:
         return []
 
 
-def _is_same_log(searched: _Record, units: Sequence[Table]) -> bool:
+def _is_same_log(searched: _Searched, units: Sequence[Table]) -> bool:
     """Whether most marks that the units can show are there.
 
     Any unit of a fleet on a clock counts as seen at those times: units may share their weather.

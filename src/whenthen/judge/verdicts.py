@@ -157,12 +157,13 @@ class _Trial:
         ):
             return found
         cycles = self.baselines.cycles(subjects)
-        decoys = [cycle.decoy(self.when, self.timeline.unit)[self.slots] for cycle in cycles]
+        named = [(cycle.name, cycle.decoy(self.when, self.timeline.unit)) for cycle in cycles]
+        drifting = [(cycle.name, cycle.drifting_decoy(self.when)) for cycle in cycles[:1]]
+        named = [(name, each[self.slots]) for name, each in named + drifting if each is not None]
         p_value = 1.0
         if hits[fires].mean() > expected and (fires & hits & tested).any():
-            series = np.array([hits, fires, *(fires - decoy for decoy in decoys)], np.float32)
+            series = np.array([hits, fires, *(fires - decoy for _, decoy in named)], np.float32)
             p_value = self._test(terms, series, tested, cycles)
-        named = [(cycle.name, decoy) for cycle, decoy in zip(cycles, decoys, strict=True)]
         doubt = self._doubt(by_past, when * then, named)
         return found._replace(p_value=p_value, doubt=doubt)
 

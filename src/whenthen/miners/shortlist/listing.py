@@ -92,7 +92,9 @@ def _as_term(search: Search, candidate: Candidate) -> tuple[int, int, Floats]:
     """A rule's source, its nearest lag, and how many of its firings are due that much later."""
     timeline, rule = search.timeline, candidate.rule
     nearest = rule.earliest or rule.lag
-    so_far = np.cumsum(timeline.lay(when_rows(timeline.vectors, rule).astype(np.float64)) == 1, dtype=np.float64)
+    so_far = np.cumsum(
+        timeline.lay(when_rows(timeline.vectors, rule).astype(np.float64)) == 1, dtype=np.float64
+    )
     width = rule.lag - nearest + 1
     return (
         candidate.leads[0][0],

@@ -37,7 +37,7 @@ class Peaks(NamedTuple):
     at_once: Singles
 
 
-class Screen:
+class Spectra:
     """The spectra of all views of all sources, over the segments that hold searched slots."""
 
     def __init__(self, viewed: Singles, searched: Flags, longest_lag: int) -> None:

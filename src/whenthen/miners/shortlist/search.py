@@ -11,7 +11,7 @@ from whenthen.judge.baseline import Baselines
 from whenthen.judge.constants import BLOCK_LAGS, BLOCKS
 from whenthen.judge.timeline import Timeline, throughout
 from whenthen.miners.shortlist.scales import Scales
-from whenthen.miners.shortlist.screen import VIEWS, Screen, views
+from whenthen.miners.shortlist.screen import VIEWS, Spectra, views
 from whenthen.miners.shortlist.sources import Family, Sources
 from whenthen.miners.shortlist.targets import Target
 from whenthen.options.mine import MineOptions
@@ -28,7 +28,7 @@ class Search:
     levers: Flags  # The sources that --when names; all of them without it.
     searched: Flags  # The slots whose outcomes the search may see.
     viewed: Singles  # (sources, views, slots)
-    screen: Screen
+    screen: Spectra
     scales: Scales
 
     @classmethod
@@ -48,7 +48,10 @@ class Search:
         for at, values in enumerate(sources.values):
             own = [sources.own_part(at)] if sources.peers else []
             viewed[at] = views(values, timeline.unit, own)
-        screen, scales = Screen(viewed, searched, longest), Scales(baselines, sources.each, longest)
+        screen, scales = (
+            Spectra(viewed, searched, longest),
+            Scales(baselines, sources.each, longest),
+        )
         return cls(baselines, sources, targets, options, levers, searched, viewed, screen, scales)
 
     @property
