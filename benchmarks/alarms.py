@@ -87,7 +87,8 @@ def beside_lightgbm(title, cases):
     header = ["Case", "Events: train, test", "Plain alarm", "warn", "LightGBM", "Share"]
     print_table([*header, "warn's time", "LightGBM's"], rows(), f"F1 on the test rows: {title}")
     print(
-        f"\nOf LightGBM's F1: mean {statistics.mean(shares):.0%}, least {min(shares):.0%}. "
+        f"\nOf LightGBM's F1: mean {statistics.mean(shares):.0%}, "
+        f"median {statistics.median(shares):.0%}, least {min(shares):.0%}. "
         f"Of its time: median {statistics.median(costs):.0%}, most {max(costs):.0%}."
     )
 
