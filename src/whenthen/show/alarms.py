@@ -11,7 +11,7 @@ from whenthen.show.clauses import clause
 from whenthen.show.text_table import TextTable
 from whenthen.wording import quantity
 
-PLAIN_NAMES = {"threshold": "plain threshold", "clock": "clock alone", "age": "age alone"}
+PLAIN_NAMES = {"threshold": "plain threshold", "clock": "clock alone", "age": "unit's age"}
 WEEKS = {"an hour": 1 / (7 * 24), "a week": 1, "a year": 365.25 / 7}
 ROWS = 1000  # Without a clock, false alarms are told for this many rows.
 

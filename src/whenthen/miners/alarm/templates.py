@@ -68,13 +68,14 @@ class Catalogue:
         self.day = round(DAY / step) if step and table.axis.kind == "clock" else 0
         # A window has no value until it is half full, so a long one would blind a short unit.
         typical = int(np.median([rows.stop - rows.start for rows in events.unit_rows]))
-        self.longest = max(2, far, typical // 2)
+        ladder = round_spans(table.axis)
+        self.longest = max(2, far, min(ladder, key=lambda steps: abs(steps - typical / 2)))
         self.brief, self.long = max(2, far // SPAN_RATIO), min(SPAN_RATIO * far, self.longest)
         self.spans = sorted({self.brief, max(2, far), max(2, self.long)})
         self.width = far - near + 1  # A window this long holds a blip for just the rows due.
         farthest = min(FARTHEST * far, self.longest)
         self.clues = Clues(events, farthest)
-        self.other_spans = [steps for steps in round_spans(table.axis) if 1 < steps <= farthest]
+        self.other_spans = [steps for steps in ladder if 1 < steps <= farthest]
 
     @cached_property
     def columns(self) -> list[str]:
