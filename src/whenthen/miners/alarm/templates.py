@@ -49,7 +49,8 @@ class Template(NamedTuple):
         if isinstance(signal, Window) and signal.of is None:
             # The signal would go on to round the last digits, at a cost that no cut repays.
             cells = table.frame[self.condition.column].to_numpy()
-            figures = table.past.window(cells, signal.figure, signal.span)
+            with np.errstate(all="ignore"):
+                figures = table.past.window(cells, signal.figure, signal.span)
             values = np.where(np.isfinite(figures), figures, np.nan)
         elif self.condition.is_range:
             values = table.series(self.condition.variable).to_numpy()
