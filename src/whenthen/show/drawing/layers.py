@@ -28,6 +28,8 @@ def lay_out(
 ) -> tuple[dict[Hashable, Stop], list[list[Stop]]]:
     """Where each node stands, and each edge's stops from end to end. `lane` is a stop's height.
 
+    Every node has an edge. Parts that no edge joins stand one beneath another.
+
     >>> nodes, paths = lay_out(dict.fromkeys("abc", 30), [("a", "b"), ("b", "c"), ("a", "c")], 20)
     >>> [stop.layer for stop in nodes.values()], [len(path) for path in paths]
     ([0, 2, 4], [3, 3, 5])
@@ -38,7 +40,11 @@ def lay_out(
         between = {(at, n): n for n in range(layer[source] + way, layer[target], way)}
         layer |= between.items()
         paths.append([source, *between, target])
-    y = _spread(paths, layer, {stop: heights.get(stop, lane) for stop in layer})
+    height, top = {stop: heights.get(stop, lane) for stop in layer}, 0.0
+    y: dict[Hashable, float] = {}
+    for part in _apart(paths):
+        y |= {stop: top + place for stop, place in _spread(part, layer, height).items()}
+        top = max(y[stop] + height[stop] / 2 for stop in y)
     stops = {stop: Stop(layer[stop], y[stop]) for stop in layer}
     return {node: stops[node] for node in heights}, [[stops[s] for s in path] for path in paths]
 
@@ -59,6 +65,15 @@ def _layers(nodes: Sequence[Hashable], edges: Sequence[Edge]) -> dict[Hashable, 
     return layer
 
 
+def _apart(paths: list[list[Hashable]]) -> list[list[list[Hashable]]]:
+    """The paths of each connected part, in the order of their first paths."""
+    part: dict[Hashable, int] = {}
+    for at, path in enumerate(paths):
+        joined = {part.setdefault(stop, at) for stop in path}
+        part = {stop: min(joined) if number in joined else number for stop, number in part.items()}
+    return [[path for path in paths if part[path[0]] == n] for n in sorted({*part.values()})]
+
+
 def _spread(
     paths: list[list[Hashable]], layer: Mapping[Hashable, int], height: Mapping[Hashable, float]
 ) -> dict[Hashable, float]:
@@ -67,20 +82,16 @@ def _spread(
     for one, other in (pair for path in paths for pair in pairwise(path)):
         near[one].append(other)
         near[other].append(one)
-    for stop in layer:
+    for stop in near:
         members[layer[stop]].append(stop)
     y = {stop: float(at) for stops in members.values() for at, stop in enumerate(stops)}
     for at in (sorted(members) + sorted(members, reverse=True)) * SWEEPS:
-        linked = {s: fmean(y[other] for other in near[s]) for s in members[at] if near[s]}
+        linked = {s: fmean(y[other] for other in near[s]) for s in members[at]}
         floor = -float("inf")
         for stop in sorted(linked, key=linked.__getitem__):
             y[stop] = max(linked[stop], floor + height[stop] / 2)
             floor = y[stop] + height[stop] / 2
-        pushed = fmean([y[stop] - linked[stop] for stop in linked] or [0])
+        pushed = fmean(y[stop] - linked[stop] for stop in linked)
         y |= {stop: y[stop] - pushed for stop in linked}
-    # Nodes with no edge go beneath the rest.
-    floor = max((y[stop] + height[stop] / 2 for stop in layer if near[stop]), default=0)
-    for stop in (stop for stop in layer if not near[stop]):
-        y[stop], floor = floor + height[stop] / 2, floor + height[stop]
     top = min(y[stop] - height[stop] / 2 for stop in y)
     return {stop: place - top for stop, place in y.items()}
