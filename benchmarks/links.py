@@ -94,7 +94,10 @@ def true_of_ten(name, with_peer):
     links = pl.DataFrame(np.loadtxt(SHARED / f"{name}_links.csv", int, delimiter=","))
     true = {(log.columns[cause], log.columns[effect]) for cause, effect, _ in links.rows()}
     rules = whenthen.mine(log, threads=1)[:10]
-    ours = sum(bool(rule.lag and pairs_of(rule) and pairs_of(rule) <= true) for rule in rules)
+    lagged = [rule for rule in rules if rule.lag and pairs_of(rule)]
+    every = sum(pairs_of(rule) <= true for rule in lagged)
+    leading = sum({(a.column, b.column) for a in r.when for b in r.then} <= true for r in lagged)
+    ours = f"{leading} ({every} if subtracted columns count too)"
     # Orienting the links at lag 0, which tie every pair, would take it many minutes.
     peer = pcmci([Search(log.frame, 3, least_lag=1)] * with_peer)
     theirs = [sum(link[:2] in true for link in [*found.links][:10]) for found in peer]
