@@ -120,6 +120,7 @@ def test_a_year_can_name_the_units_and_be_part_of_the_time():
     log = log.with_columns(a=pl.int_range(pl.len()) % 7)
     rules = whenthen.check("a >= 0 => a >= 0 after 2d", log, by="year")
     assert [counts[0] for counts in counts_of(rules[0]).values()] == [364, 363]
+    assert len(whenthen.Watcher(rules).close(log)) == 2 * len(log)
 
 
 def test_saved_fleet_rules_recount_alike_and_remember_their_column(table, tmp_path):
