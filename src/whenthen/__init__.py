@@ -11,7 +11,7 @@ import lazy_loader
 from whenthen.interrupts import sigint_kept
 from whenthen.rules import display
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 # The names in __init__.pyi load on first use, so the command starts without Numba or Polars.
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __getattr__ = sigint_kept()(_load)
