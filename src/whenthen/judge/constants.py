@@ -42,6 +42,7 @@ PERIOD_PAIRS = 250_000  # With more pairs of columns, the screen leaves out part
 # How rules are chosen
 CANDIDATES = 6  # Columns that one round of the screen offers for each target.
 ROUNDS = 2  # A strong link can hide a weak one until it has been taken out.
+FAINT = 0.008  # A link that explains this share of the variance gives about LEAST_ODDS.
 SLIVER = 8  # A link is indirect if others tell all but one part in this many of what it does.
 HUNCHES = 12  # Faint links that get a try: a second condition or a period may make them plain.
 STRATA = 8  # Five classes of a forecast remove 90% of its bias (Cochran 1968); these, 95%.

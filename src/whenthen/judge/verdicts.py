@@ -172,7 +172,7 @@ class _Trial:
 
         These let a linear fit follow the S-curve of a probability.
         """
-        curves = []
+        curves, regression = [], Regression(terms)
         for condition in self.rule.then:
             if not (condition.is_range and self.baselines.is_number(condition.variable)):
                 continue
@@ -183,7 +183,7 @@ class _Trial:
             if not least < most:
                 continue
             scaled = np.nan_to_num((values.clip(least, most) - least) / (most - least), nan=0.5)
-            forecast = Regression(terms).fitted(scaled.astype(np.float32)[None])[0]
+            forecast = regression.fitted(scaled.astype(np.float32)[None])[0]
             error = float(np.abs(scaled - forecast).mean()) + 1e-9
             for bound in filter(np.isfinite, condition.closed_bounds):
                 place = float((np.clip(bound, least, most) - least) / (most - least))
@@ -206,6 +206,8 @@ class _Trial:
             if len(self.timeline.units) > 1:  # Units that differ throughout are no evidence.
                 when -= _means(when, unit)[unit]
             tests.append(chance.z_score(when, then, instants, overlap, alike))
+            if tests[-1] <= 0:
+                break
         # The fit used up some of the rows' freedom, and so made the residuals too small.
         freedom = max(0.0, 1 - len(terms) / len(rows))
         return chance.p_value(min(tests) * freedom**0.5)

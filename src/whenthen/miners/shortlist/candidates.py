@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from whenthen.judge.constants import EACH, HUNCHES
+from whenthen.judge.constants import EACH, FAINT, HUNCHES
 from whenthen.miners.shortlist import saying, timing
 from whenthen.miners.shortlist.drafts import Draft
 from whenthen.miners.shortlist.links import Seed, near
@@ -50,9 +50,8 @@ def worth_growing(search: Search, seeds: list[Seed]) -> list[Seed]:
     order = ("direct", "together", "indirect", "hunch", "lookalike")
 
     def rank(seed: Seed) -> tuple[int, float]:
-        return order.index(seed.role), -(
-            seed.link.z if seed.role == "hunch" else seed.link.explained
-        )
+        size = seed.link.z if seed.role == "hunch" else seed.link.explained
+        return order.index(seed.role), -size
 
     for seed in sorted(seeds, key=rank):
         pair = search.targets[seed.target].kin, search.kin[seed.link.source]
@@ -60,16 +59,21 @@ def worth_growing(search: Search, seeds: list[Seed]) -> list[Seed]:
         if search.levers[seed.link.source] and not any(_same(search, seed, r) for r in rivals):
             met.setdefault(pair, []).append(seed)
             roles.setdefault(seed.role, []).append(seed)
-    direct = len(roles.get("direct", []))
-    spare = max(0, 3 * room // 2 - direct)
-    sizes = (3 * room // 2, EACH + 1, spare, min(HUNCHES, spare), min(EACH, spare))
-    return [
-        seed
-        for role, size in zip(order, sizes, strict=True)
-        for seed in in_turn(roles.get(role, []), lambda s: search.targets[s.target].kin, EACH)[
-            :size
-        ]
-    ]
+    count = Counter({role: len(same) for role, same in roles.items()})
+    spare = max(0, 3 * room // 2 - count["direct"])
+    # Luck gives each target a hunch, so those no stronger than that get only a few tries.
+    beyond_luck = sum(seed.link.z**2 >= 2 * search.luck for seed in roles.get("hunch", []))
+    hunches = min(HUNCHES, spare, beyond_luck + max(1, EACH - count["direct"] // EACH))
+    lookalikes = min(spare, max(1, EACH - count["together"]))
+    # Half as many again as the list holds, since some fail; but those only if they promise much.
+    direct = max(room, sum(seed.link.explained >= FAINT for seed in roles.get("direct", [])))
+    sizes = (min(direct, 3 * room // 2), EACH, min(spare, room), hunches, lookalikes)
+
+    def target(seed: Seed) -> Hashable:
+        return search.targets[seed.target].kin
+
+    ranked = (in_turn(roles.get(role, []), target, EACH) for role in order)
+    return [seed for same, size in zip(ranked, sizes, strict=True) for seed in same[:size]]
 
 
 def _same(search: Search, seed: Seed, better: Seed) -> bool:

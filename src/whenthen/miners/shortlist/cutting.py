@@ -1,5 +1,6 @@
 """Where a number is cut: at its quantiles for the search, and at round values for the list."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -14,17 +15,25 @@ def digits(number: float) -> int:
     return len(f"{abs(number):.9e}"[:11].strip("0.").replace(".", ""))
 
 
-def round_cuts(ordered: Floats, shares: Floats) -> Floats:
-    """Readable cuts. One that lies halfway to a rounder reading is moved onto it, unless so many
-    rows have that reading that its last digits would part them."""
-    cuts = bins.readable_cuts(ordered, shares)
-    first = ordered.searchsorted(cuts)
-    readings = np.array([float(f"{value:.5g}") for value in ordered[first]])
-    rows = ordered.searchsorted(2 * readings - cuts) - first
-    rounder = [digits(new) < digits(old) for new, old in zip(readings, cuts, strict=True)]
-    return np.unique(
-        np.where(rounder & (readings > cuts) & (rows < 0.05 * len(ordered)), readings, cuts)
-    )
+def round_cuts(ordered: Floats, near: list[float]) -> Floats:
+    """Round cuts about the middle one of some bounds: of those that part alike, the roundest.
+
+    None parts a much repeated reading from its float dust, such as 80 from 79.9999999.
+    """
+    edges = np.clip(near, ordered[0], ordered[-1]).tolist()
+    below = float(ordered[ordered.searchsorted(middle := edges[len(edges) // 2]) - 1])
+    dust = (ordered[-1] / 1e6 - ordered[0] / 1e6) * (below < middle)
+    found = [bins.roundest(below, middle)] if middle - below > dust else []
+    for low, high in [(edges[0], edges[-1]), (edges[1], edges[-2])]:
+        if dust < high - low < math.inf:
+            power = math.floor(math.log10(high - low) - 0.6)  # From 4 to 40 steps.
+            steps = range(math.ceil(low / 10.0**power), math.floor(high / 10.0**power) + 1)
+            found += [float(f"{step}e{power}") for step in steps]
+    cuts = np.array(sorted(dict.fromkeys(found), key=digits))
+    first, place, end = (ordered.searchsorted(cuts + each) for each in (-dust, 0, dust))
+    dusty = (first < place) & (place < end) & (end - first > len(ordered) / CUTS)
+    kept = ~dusty & (place > 0) & (place < len(ordered))
+    return cuts[kept][np.unique(place[kept], return_index=True)[1]]
 
 
 def quantile_cuts(values: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 
-from whenthen.judge.constants import DIFFERENCE, EARNS, LEAST_ODDS, SLOW
+from whenthen.judge.constants import DIFFERENCE, EARNS, LEAST_ODDS, SEARCHED_ROWS, SLOW, SPARE
 from whenthen.miners.shortlist.drafts import Draft, best
 from whenthen.miners.shortlist.links import Seed
 from whenthen.miners.shortlist.parts import CLOCK, Part, Scale, of_truth
@@ -14,6 +14,8 @@ from whenthen.miners.shortlist.stages import Stage
 def first_stages(search: Search, seed: Seed) -> list[Stage]:
     """The forms on which WHEN is shaped: the level, or the last step if the target is slow."""
     target, lag = search.targets[seed.target], seed.link.lag
+    spare = min(seed.link.z**2 // (2 * SPARE) ** 2, search.searched.sum() // SEARCHED_ROWS[0])
+    target = target._replace(stride=max(1, int(spare)))
 
     def stage(then: Scale) -> Stage:
         return Stage(search, target, then, lag, seed.window)

@@ -8,7 +8,7 @@ import numpy as np
 
 from whenthen.arrays import Flags, Floats, Singles
 from whenthen.judge import chance
-from whenthen.judge.constants import CANDIDATES, EACH, LEAST_ROWS, PERIOD_PAIRS, ROUNDS
+from whenthen.judge.constants import CANDIDATES, EACH, HUNCHES, LEAST_ROWS, PERIOD_PAIRS, ROUNDS
 from whenthen.miners.shortlist.screen import VIEWS, Peaks
 from whenthen.miners.shortlist.search import Search
 from whenthen.miners.shortlist.selection import Link, Residual, Selection
@@ -32,6 +32,12 @@ class Seed(NamedTuple):
 def screens_parts(search: Search) -> bool:
     """Whether there is time to screen parts of the log beside the whole."""
     return len(search.targets) * len(search.kin) <= PERIOD_PAIRS
+
+
+def seconds(targets: int, sources: int, slots: int) -> float:
+    """About how long one thread takes over the screen, which is most of a long run."""
+    rows = 2 * (len(_PARTS) if targets * sources <= PERIOD_PAIRS else 1)
+    return targets * (rows * sources * (3e-6 + 5e-10 * slots) + 1e-6 * slots)
 
 
 def seeds(search: Search, numbers: Sequence[int]) -> list[Seed]:
@@ -73,13 +79,11 @@ class _Inquiry:
     def laid(self) -> Singles:
         """(rows, slots): what is left of the target in each window, and 0 where it is not used.
 
-        Where there are parts, the same follows for its size: a rule that is not always right
+        The same follows for its size: a rule that is not always right
         leaves large residuals of both signs, and those show even if its mean is faint.
         """
-        self.left = [self.remainder]
-        if len(self.windows) > 1:
-            whole = self.residual.unclipped - self.residual.values + self.remainder
-            self.left += [*self.residual.baseline.residuals(np.abs(whole)[None])]
+        whole = self.residual.unclipped - self.residual.values + self.remainder
+        self.left = [self.remainder, *self.residual.baseline.residuals(np.abs(whole)[None])]
         rows = np.zeros((len(self.left), len(self.windows), len(self.search.timeline)), np.float32)
         for part, inside in enumerate(map(self._within, self.windows)):
             for row, left in zip(rows, self.left, strict=True):
@@ -110,7 +114,10 @@ class _Inquiry:
     def seeds(self) -> list[Seed]:
         """Its direct links, those that the direct ones explain, a hunch or two, and lag 0."""
         search, selection = self.search, self.selection
-        direct = _distinct(selection.links if selection else [])
+        # Among many targets, luck gives some a link that is strong for any one of them.
+        sure = 2 * (search.luck + math.log(max(1, len(search.targets) / HUNCHES)))
+        chosen = _distinct(selection.links if selection else [])
+        direct = [link for link in chosen if link.z**2 >= sure]
         # A source that only cancels a part of another has little to say by itself.
         alone = [selection.explained_alone(link.source) for link in direct if selection]
         found = [
@@ -131,6 +138,7 @@ class _Inquiry:
                 free[source] = False
                 if (link := selection.alone(source)).z ** 2 >= 2 * search.luck:
                     found.append(Seed(self.number, link, "indirect"))
+        found += [Seed(self.number, link, "hunch") for link in chosen if link not in direct]
         return found + self._hunches(free) + self._together()
 
     def _hunches(self, free: Flags) -> list[Seed]:

@@ -22,10 +22,11 @@ from whenthen.miners.shortlist.search import Search
 from whenthen.miners.shortlist.sources import Sources
 from whenthen.options.mine import MineOptions
 from whenthen.rules.condition import Condition
+from whenthen.rules.durations import format_seconds
 from whenthen.rules.ruleset import RuleSet
 from whenthen.rules.text import parse_conditions
 from whenthen.table.table import Table
-from whenthen.tasks import Runner
+from whenthen.tasks import Runner, tell
 from whenthen.wording import some_of
 
 
@@ -35,7 +36,7 @@ def mine(units: Sequence[Table], options: MineOptions, runner: Runner) -> RuleSe
     settings = run.settings("mine", table, options) | {"risk": RISK}
     found = replace(RuleSet.of([]), step_seconds=table.axis.step_seconds)
     with one_blas_thread():
-        search = _laid_out(units, options, settings, notes)
+        search = _laid_out(units, options, settings, notes, runner)
         if search:
             entries = _entries(search, local(runner, search.viewed.size))
             found = results.ruleset(search, entries, units, runner)
@@ -53,7 +54,11 @@ def sought(options: MineOptions) -> list[Condition]:
 
 
 def _laid_out(
-    units: Sequence[Table], options: MineOptions, settings: dict[str, object], notes: list[str]
+    units: Sequence[Table],
+    options: MineOptions,
+    settings: dict[str, object],
+    notes: list[str],
+    runner: Runner,
 ) -> Search | None:
     """The search; or None, with a note, if there is nothing to search."""
     table, axes = units[0], [unit.axis for unit in units]
@@ -92,6 +97,9 @@ def _laid_out(
         if levers:
             raise WhenThenError("--when names only the target itself, or columns that never vary.")
         return nothing("A rule needs two columns that vary and are not copies. There are none.")
+    if (seconds := links.seconds(len(chosen), len(sources.each), len(baselines.timeline))) > 10:
+        about = format_seconds(float(f"{seconds / runner.workers:.1g}"))
+        tell(lambda: f"This search takes roughly {about}. --target makes it quicker.")
     search = Search.of(baselines, sources, chosen, options, np.array(free))
     if not links.screens_parts(search):
         notes.append("With so many columns, a faint rule of only one period may be missed.")

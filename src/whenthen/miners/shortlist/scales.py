@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from whenthen.arrays import Floats
 from whenthen.judge.baseline import Baselines
-from whenthen.judge.constants import CUTS, MATTERS, SPANS
+from whenthen.judge.constants import MATTERS, SPANS
 from whenthen.miners.shortlist import cutting, kernels
 from whenthen.miners.shortlist.parts import CLOCK, Numbers, Part, Scale, of_truth
 from whenthen.miners.shortlist.sources import Source, difference
@@ -68,17 +68,16 @@ class Scales:
         assert scale.numbers is not None
         variable, bounds = scale.numbers
         values = self._values(variable)
-        ordered, shares = np.sort(values[~np.isnan(values)]), []
-        for place in {part.low, part.high} - {0, scale.levels}:
-            ends = ordered.searchsorted(
-                [bounds[max(place - 2, 0)], bounds[min(place + 2, scale.levels)]]
+        ordered = np.sort(values[~np.isnan(values)])
+        cuts = [
+            cutting.round_cuts(
+                ordered, np.take(bounds, range(at - 2, at + 3), mode="clip").tolist()
             )
-            shares += [*np.linspace(ends[0], ends[1], CUTS // 3)[1:-1] / len(ordered)]
-        finer = self._coded(
-            scale[:3], variable, values, cutting.round_cuts(ordered, np.unique(shares))
-        )
+            for at in {part.low, part.high} - {0, scale.levels}
+        ]
+        finer = self._coded(scale[:3], variable, values, np.unique(np.concatenate(cuts)))
         assert finer.numbers is not None
-        finer.appeal[1:-1] -= [cutting.digits(cut) / 50 for cut in finer.numbers.bounds[1:-1]]
+        finer.appeal[1:-1] -= [cutting.digits(cut) / 25 for cut in finer.numbers.bounds[1:-1]]
         return self._lasting(finer, scale.kind, scale.span) if scale.plain else finer
 
     def _scale(self, source: int, kind: str = "level", span: int = 0) -> Scale:

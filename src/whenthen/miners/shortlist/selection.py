@@ -12,7 +12,7 @@ from whenthen.arrays import Floats, Integers, Singles
 from whenthen.judge import chance
 from whenthen.judge.averages import standardised
 from whenthen.judge.baseline import Regression, bends, solve
-from whenthen.judge.constants import CANDIDATES, DIFFERENCE, HUBER, SLIVER
+from whenthen.judge.constants import CANDIDATES, DIFFERENCE, FAINT, HUBER, SLIVER
 from whenthen.miners.shortlist.screen import VIEWS
 from whenthen.miners.shortlist.search import Search
 from whenthen.miners.shortlist.targets import Target
@@ -174,7 +174,7 @@ class Selection:
         (term, alone), (weights, _, left) = self._best_alone(source), self._given(chosen)
         # No model is exact, so in a long log a sliver of an indirect link always seems its own.
         own = (left - self._given(self.chosen)[2]) / self.gram[-1, -1]
-        if own > min(alone / SLIVER, 1 / SLIVER**2):
+        if own > min(alone / SLIVER, 2 * FAINT):
             return []
         others: Integers = self.source[chosen]
         paths = weights[:, -1] * self.gram[term, chosen]

@@ -46,7 +46,9 @@ def _grown(draft: Draft, barred: frozenset[int], *, migrate: bool) -> Draft:
     timed = timing.with_period(draft)
     if placed := bool(timed.stage.window or not draft.stage.window):
         draft = timed
-    for _ in range(search.options.max_when - len(draft.when)):
+    # Lag 0 gets only a line or two of a list about every target and lag, so those are kept short.
+    broad = not (draft.lag or search.options.target) and draft.stage.target.lags[-1] > 0
+    for _ in range(0 if broad else search.options.max_when - len(draft.when)):
         if not (draft.score and (longer := joining.longer(draft, barred))):
             break
         longer = joining.pruned(longer)

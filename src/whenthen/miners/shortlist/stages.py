@@ -33,7 +33,7 @@ class Stage:
         if window:
             instants = search.timeline.instant[slots - horizon]
             slots = slots[(instants >= window[0]) & (instants < window[1])]
-        self.slots = slots
+        self.slots = slots[:: target.stride].copy()
         self._marks: dict[bytes, Marks] = {}  # The latest few.
 
     @cached_property

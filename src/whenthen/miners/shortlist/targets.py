@@ -33,6 +33,7 @@ class Target(NamedTuple):
     then: tuple[Condition, ...] = ()
     earliest: int | None = None
     truth: Floats | None = None  # Of the given conditions, by the slot where they are due.
+    stride: int = 1  # A strong link is shaped on only every so many outcomes.
 
     @property
     def horizon(self) -> int:
