@@ -43,14 +43,24 @@ def test_the_best_range_equals_the_twins(seed, bands):
     marks = random.random(400) < 0.1 + 0.1 * classes + 0.5 * planted
     others = random.random(400) < 0.8
     left = marks - np.array([marks[classes == each].mean() for each in classes])
-    cells, residuals = (2 * classes + marks).astype(np.uint8), (0.9 * left).astype(np.float32)
+    cells, residuals = (
+        (2 * classes + marks).astype(np.uint8),
+        ((0.7 if seed < 2 else 1) * left).astype(np.float32),
+    )
 
     tried = {}
     for lag, low, high in np.ndindex(8, levels, levels + 1):
         fires = others & (codes[slots - lag] > low) & (codes[slots - lag] <= high)
         band = low > 0 and high < levels
         if left[fires].sum() > 1e-9 and (bands or not band) and high - low < levels:
-            score = 0.81 * information(fires, marks, classes)
+            variance = sum(
+                np.sum(classes == each)
+                * fires[classes == each].var()
+                * marks[classes == each].var()
+                for each in range(3)
+            )
+            bound = math.log(2) * residuals[fires].sum() ** 2 / variance
+            score = min(information(fires, marks, classes), bound)
             tried[score / (EARNS if band else 1)] = (pytest.approx(score, 1e-4), lag, low, high)
     counts = np.arange(401)
     found = kernels.best_range(

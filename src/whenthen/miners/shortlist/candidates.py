@@ -30,6 +30,7 @@ class Candidate(NamedTuple):
     reach: int  # Its longest window.
     z: float  # On the searched half.
     matter: float
+    against_peers: bool  # Whether a column in it only stands for what many share.
 
 
 def in_turn(items: Sequence[Item], key: Callable[[Item], Hashable], each: int) -> list[Item]:
@@ -112,13 +113,16 @@ def grow(search: Search, task: tuple[Seed, frozenset[int]]) -> list[Candidate]:
 def _candidate(draft: Draft, seed: Seed, z: float) -> Candidate:
     parts = [part for part in draft.when if part.scale.source != CLOCK]
     leads = [(part.scale.source, part.lag) for part in parts]
-    for scale, _, _, lag in parts:
-        # A peer that is taken away only stands for what all share, and is no lead.
-        if scale.kind == "minus" and scale.source not in draft.stage.search.sources.peers:
-            leads.append((scale.span, lag))
+    differences = [part for part in (*parts, draft.then) if part.scale.kind == "minus"]
+    meant = [
+        part for part in differences if part.scale.source not in draft.stage.search.sources.peers
+    ]
+    leads += [(part.scale.span, part.lag) for part in meant]
     spans = (part.scale.steps for part in (*parts, draft.then))
     reach = max(*spans, draft.lag - (draft.earliest or draft.lag))
-    return Candidate(_rule(draft), seed, tuple(leads), reach, z, draft.then.matter)
+    return Candidate(
+        _rule(draft), seed, tuple(leads), reach, z, draft.then.matter, len(meant) < len(differences)
+    )
 
 
 def repeats(search: Search, one: Candidate, better: Candidate) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from whenthen.arrays import Integers
 from whenthen.judge import chance
-from whenthen.judge.constants import COMMONEST, STRATA
+from whenthen.judge.constants import COMMONEST, PLAINER, STRATA
 from whenthen.miners.shortlist import kernels
 from whenthen.miners.shortlist.parts import CLOCK, Part, Scale
 from whenthen.miners.shortlist.stages import Marks, Stage
@@ -46,6 +46,7 @@ class Draft(NamedTuple):
     def worth(self) -> float:
         """Its score, less for what is hard to read. If it is sharp, that times its gain squared."""
         plainness = math.prod(part.plainness for part in (*self.when, self.then))
+        plainness /= PLAINER ** sum(part.lag != self.lag for part in self.when)
         if not (self.sharp and self.score):
             return self.score * plainness
         # That goes as the gain's fourth power. An onset reads nearly as well as a level.

@@ -12,7 +12,7 @@ from whenthen.miners.shortlist.stages import Stage
 
 
 def first_stages(search: Search, seed: Seed) -> list[Stage]:
-    """The forms on which WHEN is shaped: the level, or the last step if the target is slow."""
+    """The forms on which WHEN is shaped: the level, the last step if the target is slow, or both."""
     target, lag = search.targets[seed.target], seed.link.lag
     spare = min(seed.link.z**2 // (2 * SPARE) ** 2, search.searched.sum() // SEARCHED_ROWS[0])
     target = target._replace(stride=max(1, int(spare)))
@@ -27,10 +27,11 @@ def first_stages(search: Search, seed: Seed) -> list[Stage]:
     usual = (
         [stage(search.scales.from_usual(source))] if search.scales.differs_by_unit(source) else []
     )
-    if not lag or level.foreseen <= SLOW:
+    slow = level.foreseen > SLOW
+    if not lag or not (slow or (search.scales.is_number(source) and level.foreseen > SLOW**2)):
         return [level, *usual]
-    steps = [stage(scale) for scale in changes(search, source, 1)]
-    return [each for each in steps + usual if len(each.slots)] or [level]
+    steps = [each for each in map(stage, changes(search, source, 1)) if len(each.slots)]
+    return [*([] if slow and steps else [level]), *steps, *usual]
 
 
 def against_peers(draft: Draft, barred: frozenset[int]) -> Draft:

@@ -43,24 +43,22 @@ def _score(
 ) -> tuple[float, float]:
     """The score and the gain in confidence of the codes above `low` up to `high`, if any gain.
 
-    Classes are coarse. The score is cut to the part of the excess, `surprise`, that is left once
-    the whole baseline is allowed for, as the test will.
+    `surprise` is how many more marks they have than the whole baseline expects. Classes are coarse,
+    and a link may go opposite ways in them, so the score is held to what that excess bears out:
+    Mantel and Haenszel's (1959) chi-square, as a likelihood ratio at its most.
     """
     if surprise <= 0:
         return 0.0, 0.0
-    inside, both, excess, rows, marked = 0, 0, 0.0, 0, 0
+    inside, both, variance, rows, marked = 0, 0, 1e-9, 0, 0
     for cell in range(0, len(totals), 2):
         hits = below[high, cell + 1] - below[low, cell + 1]
         size = hits + below[high, cell] - below[low, cell]
         whole = totals[cell] + totals[cell + 1]
-        excess += hits - size * totals[cell + 1] / max(whole, 1)
-        inside, both, rows, marked = (
-            inside + size,
-            both + hits,
-            rows + whole,
-            marked + totals[cell + 1],
-        )
-    if excess <= 0 or 2 * both < LEAST_EPISODES or inside > limits[0] * rows:
+        share = totals[cell + 1] / max(whole, 1)
+        variance += size * (1 - size / max(whole, 1)) * share * (1 - share)
+        inside, both, rows = inside + size, both + hits, rows + whole
+        marked += totals[cell + 1]
+    if 2 * both < LEAST_EPISODES or inside > limits[0] * rows:
         return 0.0, 0.0
     nats = 0.0
     for cell in range(0, len(totals), 2):
@@ -70,14 +68,14 @@ def _score(
         nats += entropy[hits] + entropy[totals[cell + 1] - hits] - entropy[totals[cell + 1]]
         nats += entropy[misses] + entropy[totals[cell] - misses] - entropy[totals[cell]]
         nats += entropy[whole] - entropy[hits + misses] - entropy[whole - hits - misses]
-    nats *= min(1.0, surprise / excess) ** 2
+    nats = min(nats, math.log(2) * surprise**2 / variance)
     # The user's thresholds have to hold on the other rows too, so they get a margin.
     fired = marked if limits[0] < 1 else inside
     met = min(
         (both - math.sqrt(both * (1 - both / fired))) / (limits[1] * fired + 1e-9),
         (both - math.sqrt(both)) / (limits[2] * rows + 1e-9),
     )
-    return (nats if met >= 1 else nats * met**4 / 10), min(excess, surprise) / fired
+    return (nats if met >= 1 else nats * met**4 / 10), surprise / fired
 
 
 @kernel

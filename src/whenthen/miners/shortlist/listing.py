@@ -9,7 +9,7 @@ import numpy as np
 
 from whenthen.arrays import Floats
 from whenthen.counting.rows import when_rows
-from whenthen.judge.constants import EACH, LEAST_ODDS, SMALL_GAIN
+from whenthen.judge.constants import EACH, EARNS, LEAST_ODDS, SMALL_GAIN
 from whenthen.judge.verdicts import Finding
 from whenthen.miners.shortlist.candidates import Candidate, in_turn, repeats
 from whenthen.miners.shortlist.links import Seed
@@ -107,8 +107,14 @@ def arranged(search: Search, entries: list[Entry]) -> list[Entry]:
     """The entries in the list's order, each hidden one with its reason and after all the rest."""
     kinds = ("direct", "together", "indirect", None)
 
+    # Asked about one target, a reader wants its main driver first, however plainly another reads.
+    shares = sorted(e.candidate.seed.link.explained for e in entries if e.link == "direct")
+    alone = len({search.targets[e.candidate.seed.target].kin for e in entries}) == 1
+    main = shares[-1] if alone and len(shares) > 1 and shares[-1] > EARNS * shares[-2] else None
+
     def rank(entry: Entry) -> tuple[int, bool, float]:
-        return kinds.index(entry.link), not _striking(entry), -entry.gain * entry.confirmed
+        first = _striking(entry) or entry.candidate.seed.link.explained == main
+        return kinds.index(entry.link), not first, -entry.gain * entry.confirmed
 
     def target(entry: Entry) -> object:
         return search.targets[entry.candidate.seed.target].kin

@@ -33,6 +33,11 @@ def ruleset(
             reasons = ", ".join(f"{count} {reason}" for reason, count in why.items())
             notes.append(f"Hidden: {reasons}. --all lists them.")
         entries = [entry for entry in entries if not entry.hidden]
+    if any(entry.candidate.against_peers for entry in entries if not entry.hidden):
+        notes.append(
+            "Many columns share a common part. To cancel it, some rules take a column minus a "
+            "similar one; the link is between the first-named columns."
+        )
     found = _counted(entries, units, runner)
     counts = [own_counts(rule) for rule in found]
     details = [entry.details(each) for entry, each in zip(entries, counts, strict=True)]
