@@ -142,7 +142,7 @@ def test_the_demo_lists_what_was_planted_and_folds_the_chain():
     assert {(rule.then[0].column, rule.link, *rule.via) for rule in rest} == {
         ("fan", "indirect", "humidity")
     }
-    assert "only by time of day" in found.notes[0]
+    assert "time of day can explain" in found.notes[0]
 
 
 def test_counts_are_those_of_a_recount_of_the_printed_rule():

@@ -33,7 +33,7 @@ def round_cuts(ordered: Floats, near: list[float]) -> Floats:
     first, place, end = (ordered.searchsorted(cuts + each) for each in (-dust, 0, dust))
     dusty = (first < place) & (place < end) & (end - first > len(ordered) / CUTS)
     kept = ~dusty & (place > 0) & (place < len(ordered))
-    return cuts[kept][np.unique(place[kept], return_index=True)[1]]
+    return np.asarray(cuts[kept][np.unique(place[kept], return_index=True)[1]])
 
 
 def quantile_cuts(values: Floats) -> Floats:

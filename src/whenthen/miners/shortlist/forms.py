@@ -12,7 +12,7 @@ from whenthen.miners.shortlist.stages import Stage
 
 
 def first_stages(search: Search, seed: Seed) -> list[Stage]:
-    """The forms on which WHEN is shaped: the level, the last step if the target is slow, or both."""
+    """The forms on which WHEN is shaped: the level, a slow target's last step, or both."""
     target, lag = search.targets[seed.target], seed.link.lag
     spare = min(seed.link.z**2 // (2 * SPARE) ** 2, search.searched.sum() // SEARCHED_ROWS[0])
     target = target._replace(stride=max(1, int(spare)))

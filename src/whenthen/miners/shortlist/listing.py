@@ -161,14 +161,23 @@ def _limit_at_once(search: Search, shown: list[Entry]) -> None:
                 taken, room = taken | columns, room - 1
 
 
-def coincidence(entries: list[Entry]) -> list[str]:
-    """A note on a hidden rule that looks strong only through a cycle, if there is one."""
+def coincidence(search: Search, entries: list[Entry]) -> list[str]:
+    """A note on two columns whose rule looks strong only through a cycle, if there are such."""
+    linked = {pair for entry in entries if entry.confirmed for pair in _pairs(search, entry)}
+    linked |= {pair[::-1] for pair in linked}
     for entry in entries:
-        if entry.hidden and entry.finding and entry.finding.by_cycle and _striking(entry):
+        by_cycle = entry.finding and entry.finding.by_cycle and _striking(entry)
+        if entry.hidden and entry.finding and by_cycle and not _pairs(search, entry) & linked:
             rule = entry.candidate.rule
             one, other = (quote(side[0].column) for side in (rule.when, rule.then))
-            return [f"{one} and {other} go together, but only by {entry.finding.doubt}."]
+            return [f"{one} and {other} go together, but {entry.finding.doubt} can explain that."]
     return []
+
+
+def _pairs(search: Search, entry: Entry) -> set[tuple[object, object]]:
+    """Each column of WHEN with that of THEN, taking those that move together as one."""
+    then = search.targets[entry.candidate.seed.target].kin
+    return {(search.kin[source], then) for source, _ in entry.candidate.leads}
 
 
 def _repeats(search: Search, entry: Entry, better: Entry) -> bool:
@@ -178,10 +187,7 @@ def _repeats(search: Search, entry: Entry, better: Entry) -> bool:
     if not (entry.finding and better.finding):
         return False
     thens = [search.targets[each.candidate.seed.target] for each in (entry, better)]
-    own, other = (
-        {(search.kin[source], then.kin) for source, _ in each.candidate.leads}
-        for each, then in zip((entry, better), thens, strict=True)
-    )
+    own, other = _pairs(search, entry), _pairs(search, better)
     if not entry.candidate.rule.lag:
         other |= {pair[::-1] for pair in other}
         weaker = not entry.confirmed or entry.finding.explained <= better.finding.explained

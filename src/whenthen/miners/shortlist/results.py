@@ -28,7 +28,7 @@ def ruleset(
     """The entries that are to be shown, with their counts, their details and the list's notes."""
     options, notes = search.options, list[str]()
     if not options.all:
-        notes += coincidence(entries)
+        notes += coincidence(search, entries)
         if why := Counter(entry.hidden for entry in entries if entry.hidden):
             reasons = ", ".join(f"{count} {reason}" for reason, count in why.items())
             notes.append(f"Hidden: {reasons}. --all lists them.")
