@@ -54,9 +54,14 @@ def test_one_commands_file_is_the_next_ones_input(run, command, key):
 
 def test_the_ending_names_the_format(run):
     assert (
-        run("check log.csv -o out.csv --rule", "wind_volume > 3400 => wind_pressure > 340")[0] == 0
+        run(
+            "check log.csv -o out.csv -o out.json --rule",
+            "wind_volume > 3400 => wind_pressure > 340",
+        )[0]
+        == 0
     )
     assert pl.read_csv("out.csv")["when"].to_list() == ["wind_volume > 3400"]
+    assert str(RuleSet.load("out.json")[0].when[0]) == "wind_volume > 3400"
 
 
 def test_a_report_never_replaces_its_data(tmp_path):

@@ -56,4 +56,10 @@ def explain(rules: Rules, data: Data, **options: Any) -> RuleSet:
 
     chosen = ExplainOptions.build(options)
     with running(chosen.threads) as runner:
-        return explain.explain(*together(rules, data, chosen), chosen, runner)
+        given, table = together(rules, data, chosen)
+        found = explain.explain(given, table, chosen, runner)
+    if found.miner == "warn" and found.scorecard is None:
+        from whenthen.miners.alarm.testing import retested
+
+        return retested(found, [table], given.scorecard)
+    return found

@@ -52,7 +52,7 @@ def _data(files: list[str]) -> str | list[str]:
 
 def _miner(name: str, call: str, kind: type[ReadOptions], summary: str) -> None:
     def command(files: Files, json: AsJson = False, output: Output = None, **options: Any) -> None:
-        destination = Destination(json, output, files, given(options))
+        destination = Destination(json, output or [], files, given(options))
         destination.run(getattr(whenthen, call), _data(files))
 
     app.command(name, help=summary)(with_flags(kind)(command))
@@ -68,7 +68,7 @@ def _judge(name: str, kind: type[ReadOptions], summary: str) -> None:
         **options: Any,
     ) -> None:
         call: Callable[..., Any] = getattr(whenthen, name)
-        destination = Destination(json, output, files, given(options))
+        destination = Destination(json, output or [], files, given(options))
         destination.run(call, _data(files), chosen_rules(rules, rule))
 
     app.command(name, help=summary)(with_flags(kind)(command))
@@ -98,7 +98,9 @@ def fires(
     **options: Any,
 ) -> None:
     """For each row of the data, whether each rule's WHEN holds."""
-    destination = Destination(json, output, files, given(options), endings=(".csv", ".parquet"))
+    destination = Destination(
+        json, output or [], files, given(options), endings=(".csv", ".parquet")
+    )
     destination.write_rows(
         whenthen.fires(chosen_rules(rules, rule), _data(files), **given(options))
     )
@@ -125,19 +127,20 @@ def report(
     files: Files,
     rules: RuleFile = None,
     rule: RuleTexts = None,
-    output: Output = Path("report.html"),
+    output: Output = None,
     **options: Any,
 ) -> None:
     """Write a page on which rules can be explored offline."""
-    path = Destination(False, output, files, given(options), endings=(".html", ".htm")).path
-    whenthen.report(chosen_rules(rules, rule), _data(files), str(path), **given(options))
-    streams.note(f"Wrote {path}.")
+    paths = output or [Path("report.html")]
+    for path in Destination(False, paths, files, given(options), endings=(".html", ".htm")).paths:
+        whenthen.report(chosen_rules(rules, rule), _data(files), str(path), **given(options))
+        streams.note(f"Wrote {path}.")
 
 
 @app.command()
 def demo(json: AsJson = False, output: Output = None) -> None:
     """Mine a simulated greenhouse, in which rules are planted."""
-    destination = Destination(json, output, [], {})
+    destination = Destination(json, output or [], [], {})
     data, planted = whenthen.datasets.greenhouse()
     streams.note(
         "A simulated greenhouse. Planted in it:" + "".join(f"\n  {rule}" for rule in planted)

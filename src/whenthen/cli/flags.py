@@ -24,8 +24,9 @@ def _expanded(files: list[str]) -> list[str]:
     return [found for file in files for found in sorted(glob.glob(file)) or [file]]  # noqa: PTH207
 
 
-def _at_home(path: Path | None) -> Path | None:
-    return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on ~nobody.)
+def _at_home(paths: list[Path] | None) -> list[Path]:
+    # Path's own method raises for a user who does not exist.
+    return [Path(os.path.expanduser(path)) for path in paths or ()]  # noqa: PTH111
 
 
 Files = Annotated[
@@ -40,13 +41,13 @@ AsJson = Annotated[
     bool, typer.Option("--json", help="Print the whole result as JSON, and nothing else.")
 ]
 Output = Annotated[
-    Path | None,
+    list[Path] | None,
     typer.Option(
         "--output",
         "-o",
         metavar="FILE",
         callback=_at_home,
-        help="Write the format that this ending names.",
+        help="Write the format that this ending names. Repeat for more.",
     ),
 ]
 RuleFile = Annotated[Path | None, typer.Option("--rules", metavar="FILE", help="A JSON rule file.")]

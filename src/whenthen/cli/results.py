@@ -24,27 +24,26 @@ class Destination:
     """Checked before the work begins, so that no long run ends in a file that cannot be written."""
 
     json: bool
-    path: Path | None
+    paths: Sequence[Path]
     inputs: Sequence[str]
     options: Mapping[str, Any]
     endings: Sequence[str] = RULE_FILES + SHOWN_FILES
 
     def __post_init__(self) -> None:
-        if self.path is None:
-            return
-        if self.path.suffix.lower() not in self.endings:
-            raise WhenThenError(f"Cannot write {self.path}. End it in {', '.join(self.endings)}.")
-        if not self.path.parent.is_dir():
-            raise WhenThenError(
-                f"Cannot write {self.path}: its folder does not exist. Make it first."
-            )
-        reading = ReadOptions.build({"settings": self.options.get("settings")})
-        guard(self.path, self.inputs, self.options.get("events", reading.events))
+        for path in self.paths:
+            if path.suffix.lower() not in self.endings:
+                raise WhenThenError(f"Cannot write {path}. End it in {', '.join(self.endings)}.")
+            if not path.parent.is_dir():
+                raise WhenThenError(
+                    f"Cannot write {path}: its folder does not exist. Make it first."
+                )
+            reading = ReadOptions.build({"settings": self.options.get("settings")})
+            guard(path, self.inputs, self.options.get("events", reading.events))
 
     def run(self, call: Callable[..., Any], data: Any, *rules: Any) -> None:
         """Make the call and deliver its rules."""
         options = self.options
-        shown = self.path is not None and self.path.suffix.lower() in SHOWN_FILES
+        shown = [path for path in self.paths if path.suffix.lower() in SHOWN_FILES]
         if shown and any(map(_is_stream, self.inputs)):
             from whenthen.reading.raw import read_raw
             from whenthen.show import files
@@ -54,16 +53,16 @@ class Destination:
         result = call(*rules, data, **options)
         for note in result.notes:
             streams.note(note)
-        if self.path is not None:
-            if shown:
+        for path in self.paths:
+            if path in shown:
                 from whenthen.show import files
 
                 # Only the demo has no input, and its page must say that the data is simulated.
                 settings = {**result.settings, "demo": not self.inputs}
-                files.write(replace(result, settings=settings), data, self.path, options)
+                files.write(replace(result, settings=settings), data, path, options)
             else:
-                result.save(self.path)
-            streams.note(f"Wrote {self.path}.")
+                result.save(path)
+            streams.note(f"Wrote {path}.")
         if self.json:
             streams.write(result.json_parts())
         else:
@@ -78,12 +77,12 @@ class Destination:
         """Deliver a frame: as CSV, unless JSON or a Parquet file is asked for."""
         from whenthen.rules import storage
 
-        if self.path is not None:
-            storage.save_frame(rows, self.path)
-            streams.note(f"Wrote {self.path}.")
+        for path in self.paths:
+            storage.save_frame(rows, path)
+            streams.note(f"Wrote {path}.")
         if self.json:
             streams.write([storage.with_iso_times(rows).write_json(), "\n"])
-        elif self.path is None:
+        elif not self.paths:
             storage.write_csv(rows, text := io.BytesIO())
             streams.write([text.getvalue()])
 
