@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from watching import assert_as_check, every, log, piped, replayed
 
@@ -49,6 +49,7 @@ EVERY_KIND = RULES + OVER_TIME + TIMED
     size=st.sampled_from([5, 17, 64, 1000]),
     seed=st.integers(0, 99),
 )
+@example(gaps=[300] * 150, size=5, seed=0)
 def test_gaps_and_missing_cells_count_as_in_check(gaps, size, seed):
     seconds = np.cumsum([0, 300, 300, *gaps]).tolist()
     frame = log([datetime(2026, 3, 2, 22) + timedelta(seconds=s) for s in seconds], seed)
@@ -58,6 +59,18 @@ def test_gaps_and_missing_cells_count_as_in_check(gaps, size, seed):
     assert_as_check(watcher, events, checked)
     assert [r.episodes for r in watcher.record()] == [r.episodes for r in checked]
     assert Watcher(EVERY_KIND).close(frame) == events
+
+
+@pytest.mark.parametrize("size", [3, 1000])
+def test_a_recent_rules_episodes_count_from_its_moment(size):
+    frame = log(every(300, 120))
+    moments = [*frame["time"][:60:3], frame["time"][-1] + timedelta(days=1)]
+    (rule,) = RuleSet.of("a > 1 => b > 4 after 2", step_seconds=300)
+    rules = RuleSet.of([replace(rule, since=moment) for moment in moments], step_seconds=300)
+    watcher, _ = replayed(rules, frame, size)
+    episodes = [rule.episodes for rule in whenthen.check(rules, frame)]
+    assert [rule.episodes for rule in watcher.record()] == episodes
+    assert len(set(episodes)) > 3
 
 
 def test_a_row_at_a_time_gives_the_same_events():

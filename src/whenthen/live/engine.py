@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from whenthen.arrays import Flags, Integers
+from whenthen.counting.ranges import EPISODES
 from whenthen.counting.rows import outcomes, when_rows
 from whenthen.judge.events import begins_run
 from whenthen.live.events import FIRED, RESUMED, STOPPED, UNKNOWN, EventGrid
@@ -43,6 +44,7 @@ class Ledger(msgspec.Struct):
 
     open: Integers  # The number of the first row whose outcome is not known.
     counts: Integers  # (rules, 6): the five counts, then episodes.
+    unseen: Flags  # Whether the latest run of firings has had no outcome seen yet.
     health: list[Health]
     pauses: dict[int, int] = {}  # For each alarm, the ticks from its last row to the latest.
 
@@ -52,7 +54,8 @@ class Ledger(msgspec.Struct):
         health = [
             Health.of(Counts(**rule.recent) if rule.recent else rule.counts) for rule in rules
         ]
-        return cls(np.zeros(len(rules), np.int64), np.zeros((len(rules), 6), np.int64), health)
+        counts, unseen = np.zeros((len(rules), 6), np.int64), np.zeros(len(rules), np.bool_)
+        return cls(np.zeros(len(rules), np.int64), counts, unseen, health)
 
 
 class Engine:
@@ -118,12 +121,14 @@ class Engine:
         observed = pairs & np.array([~np.isnan(own) for own in found])[group.outcome_of]
         then = pairs & np.array([own == 1 for own in found])[group.outcome_of]
         counted = when & observed
-        # As in `check`, an episode is a run among the rows that have a partner.
+        # As in `check`, a run of firings is broken by a row that has no partner.
         before = marks.when[:, max(0, span.start - 1 - marks.first) : span.stop - 1 - marks.first]
         starts, later = when & pairs, len(rows) - before.shape[1]
         starts[:, later:] &= ~(before & (self._follows[span] & paired[rows - 1])[later:])
-        for at, mask in enumerate((pairs, observed, counted, then, counted & then, starts)):
+        for at, mask in enumerate((pairs, observed, counted, then, counted & then)):
             self._ledger.counts[members, at] += [np.count_nonzero(row) for row in mask]
+        for at, member in enumerate(members.tolist()):
+            self._count_episodes(member, span, starts[at], counted[at])
         known = self._view.known_at(rows, group.lag)
         if not self._options.episodes and (untold := counted & ~alerts).any():
             # A warning was kept back, yet it counts: its event had not begun when its span did.
@@ -138,6 +143,26 @@ class Engine:
                 kind = np.array([[STOPPED if stopped else RESUMED]], np.int8)
                 self._turns.append(EventGrid(members[[at]], kind, rows[[turn]], known[[turn]]))
                 yield from self._turns[-1:] if self._options.status else ()
+
+    def _count_episodes(self, member: int, span: slice, starts: Flags, counted: Flags) -> None:
+        """Count the runs that have an outcome seen, and move their `starts` to the first such row.
+
+        A rule with `since` counts afresh when the rows reach that moment.
+        """
+        ledger = self._ledger
+        if ledger.unseen[member] or (starts > counted).any():
+            rows = np.flatnonzero(starts | counted)
+            unseen = np.append(ledger.unseen[member], ~counted[rows])
+            starts[rows] = counted[rows] & (starts[rows] | unseen[:-1])
+            ledger.unseen[member] = unseen[-1]
+        ledger.counts[member, EPISODES] += np.count_nonzero(starts)
+        if (since := self._paced.rules[member].since) is None:
+            return
+        row = int(np.searchsorted(self._axis.timeline, self._axis.positions([since])[0]))
+        if row and span.start <= row < span.stop:
+            seen = row - span.start + np.flatnonzero(counted[row - span.start :])
+            ledger.counts[member, EPISODES] = len(seen[:1]) + np.count_nonzero(starts[seen[1:]])
+            ledger.unseen[member] |= not len(seen)
 
     def _scopes(self, members: Integers, span: slice) -> Flags:
         """The rows within each rule's recurring period, if it has one."""
