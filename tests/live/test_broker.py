@@ -66,6 +66,25 @@ def test_no_rows_are_made_up_for_the_time_that_a_watch_was_down():
     assert [time.timestamp() for time in times] == [1e9, 1e9 + 3600]
 
 
+@pytest.mark.parametrize("step", [None, 10])
+@pytest.mark.parametrize(
+    ("reports", "dies"),
+    [
+        ({second: second / 7 for second in range(0, 101, 10)}, True),
+        ({80: "on", 90: "on", 100: "on"}, True),
+        ({second: second // 10 % 2 for second in range(0, 101, 10)}, False),  # A switch.
+        ({0: 18, 2: 19, 4: 20, 60: 21, 97: 22, 100: 23}, False),  # A setpoint.
+    ],
+)
+def test_a_dead_sensor_is_missing_but_one_that_reports_changes_is_held(reports, dies, step):
+    messages = [(second, "plant/a", "1") for second in range(0, 400, 10)]
+    messages += [(second, "plant/b", str(v)) for second, v in (reports | {300: 9}).items()]
+    rows, _ = rows_of(messages, 320, step=step)
+    assert {row["b"] for second, row in rows if 110 <= second < 150} == {reports[100]}
+    assert {row["b"] for s, row in rows if 160 <= s < 300} == {None if dies else reports[100]}
+    assert rows[-1][1]["b"] == 9
+
+
 def test_a_sensors_own_time_and_its_unit_are_kept():
     messages = [
         (0, f"plant/{unit}/{sensor}", json.dumps({"time": "2026-01-01T10:00", "value": value}))

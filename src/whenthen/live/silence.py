@@ -1,13 +1,19 @@
-"""Whether a feed, or a unit of it, has fallen silent."""
+"""Whether a feed, a unit of it, or one sensor has fallen silent."""
 
 from collections import deque
 from collections.abc import Iterable
+from itertools import pairwise
 from statistics import median_low
+from typing import Any
+
+import msgspec
 
 MISSED = 5
 """How many usual waits make a silence: a few lost rows are no news."""
 LEAST_SECONDS = 10.0
+"""A shorter pause is no silence, however fast the feed: networks stall for some seconds."""
 RECENT_WAITS = 9
+"""How many of the latest waits show the usual one."""
 
 
 class Pulse:
@@ -27,6 +33,33 @@ class Pulse:
         """Whether the wait is far beyond both the step and the usual wait."""
         usual = max(step or 0, median_low(self._waits or [0]))
         return usual > 0 and now - self.heard > max(MISSED * usual, LEAST_SECONDS)
+
+
+class Habit(msgspec.Struct):
+    """One sensor's latest reports, as Unix times and readings, at least a second apart.
+
+    A sensor that reports by the clock is dead when it stops. One that reports only changes, as a
+    switch or a setpoint does, may rightly say nothing for weeks.
+    """
+
+    reports: list[tuple[float, Any]] = []
+
+    def note(self, now: float, reading: Any) -> None:
+        """Take in a report."""
+        if not self.reports or now - self.reports[-1][0] >= 1:
+            self.reports = [*self.reports[-RECENT_WAITS:], (now, reading)]
+
+    def is_dead(self, now: float, step: float | None) -> bool:
+        """Whether it reported by the clock, and has missed several turns."""
+        if len(self.reports) < 3 or now - self.reports[-1][0] <= LEAST_SECONDS:
+            return False
+        times, readings = zip(*self.reports, strict=True)
+        waits = [later - earlier for earlier, later in pairwise(times)]
+        usual = median_low(waits)
+        steady = sum(usual / 2 <= wait <= 2 * usual for wait in waits) >= 0.75 * len(waits)
+        repeats = any(earlier == later for earlier, later in pairwise(readings))
+        measures = len(set(map(repr, readings))) > RECENT_WAITS / 2  # More values than a switch.
+        return steady and (repeats or measures) and now - times[-1] > MISSED * max(usual, step or 0)
 
 
 class Silence:

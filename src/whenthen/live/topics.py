@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from whenthen.errors import WhenThenError
-from whenthen.live.silence import Pulse
+from whenthen.live.silence import Habit, Pulse
 from whenthen.reading.names import names_time
 from whenthen.reading.times.spellings import is_date
 
@@ -26,6 +26,7 @@ class Board(msgspec.Struct):
     """One unit's latest readings. Its times are Unix times of arrival."""
 
     values: Row = {}
+    habits: dict[str, Habit] = {}
     own_time: Row = {}  # The cells in which the latest readings told their time, if they did.
     fresh: set[str] = set()  # The sensors that have reported since the last row.
     begun: float = 0.0  # When the first of those did.
@@ -36,6 +37,7 @@ class Board(msgspec.Struct):
 class Topics:
     """Readings are held, and make a row each `step` seconds, or else whenever sensors report.
 
+    A dead sensor's reading is missing.
     `wanted` are the columns that the rules read, `times` those that may hold the time, and `entity`
     is a long table's key. Rows that tell no time are stamped on arrival, if `stamps`.
     """
@@ -119,6 +121,8 @@ class Topics:
         board.begun = board.begun if board.fresh else now
         board.values, board.own_time = board.values | readings, own_time
         board.fresh |= readings.keys()
+        for name, reading in readings.items():
+            board.habits.setdefault(name, Habit()).note(now, reading)
         ripe = board.due is None or now >= board.due - LEEWAY * (self.step or 0)
         if ripe and self._complete(board.fresh):
             self._make_row(unit, board)
@@ -133,7 +137,9 @@ class Topics:
     def _make_row(self, unit: str, board: Board) -> None:
         time = board.due or board.begun
         whole = self.step is not None and self.step % 1 == 0
-        self._rows.append(self._row(unit, board.values, board.own_time, time, whole=whole))
+        dead = [name for name, habit in board.habits.items() if habit.is_dead(time, self.step)]
+        readings = board.values | dict.fromkeys(dead)
+        self._rows.append(self._row(unit, readings, board.own_time, time, whole=whole))
         board.fresh = set()
         board.due = time + self.step if self.step and not board.own_time else None
 
