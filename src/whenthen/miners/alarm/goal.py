@@ -117,7 +117,7 @@ def budget(text: str | None, axis: TimeAxis) -> float | None:
 def _horizon(ahead: str, quiet: object, axis: TimeAxis) -> Horizon:
     """`3h` alone means up to three hours. No warning can come less than a step ahead."""
     ends = re.split(r"\.\.|,", ahead)
-    if len(ends) > 2:
+    if len(ends) > 2 or not all(ends) or re.search(r"\w\s*(-| to )", ahead):
         raise WhenThenError(f"--ahead takes one range, such as 15min..1h; got {ahead!r}.")
     near, far = map(axis.steps, ends if len(ends) == 2 else [0, *ends])
     if near > far:

@@ -19,7 +19,7 @@ from whenthen.table.end_to_end import end_to_end
 from whenthen.table.table import Table
 from whenthen.table.vectors import Vectors
 
-TRAINED = "70%"
+TRAINED = "70%"  # The share of the rows, or of the units, learned from by default.
 KEPT_SIGNALS = 24  # Those of a few alarms. More would be a large share of a long log's memory.
 
 
@@ -66,12 +66,14 @@ class Record:
         start = TRAINED if given is None else str(given).strip()
         if start.lower() == "none":
             return rows < 0
-        if percent := re.fullmatch(r"([0-9]{1,2}(?:\.[0-9]+)?)\s*%", start):
+        if percent := re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]+)?)\s*%", start):
             share = float(percent[1]) / 100
             if len(names) == 1:
-                return rows >= round(share * len(rows))
-            return self.events.unit >= min(round(share * len(names)), len(names) - 1)
-        if len(names) > 1 and start in names:
+                tested = rows >= round(share * len(rows))
+            else:
+                first_unit = min(round(share * len(names)), len(names) - (share < 1))
+                tested = self.events.unit >= first_unit
+        elif len(names) > 1 and start in names:
             tested = self.events.unit >= names.index(start)
         else:
             tested = self._from_time(start)
