@@ -15,10 +15,10 @@ from whenthen.judge.events import Events
 
 # Well under the 5% promised: rotation is exact for a steady log, but errs on one that drifts.
 LEVEL = 0.01
-DRAWS = 3999
+DRAWS = 3999  # Random shifts. With the real one they make 4,000, of which LEVEL is 40.
 MOST_STRETCHES, STRETCH_HORIZONS = 4, 20  # Each is much longer than the alarms that turn in it.
 SAME_SPAN = 1 / 8  # Stretches whose ends are this near, for their length, share their time.
-GROUPS = 10
+GROUPS = 10  # The stretches that the jackknife leaves out in turn.
 ONE_SIDED_95 = 1.645
 Comparison = Literal["better", "not clearly better", "no better"]
 

@@ -9,7 +9,7 @@ from typing import TextIO
 from whenthen.rules.condition import printable
 from whenthen.show.text_table import TextTable
 
-NARROWEST, SHORTEST = 40, 24
+NARROWEST, SHORTEST = 40, 24  # Characters and lines. A smaller terminal is taken as this size.
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from whenthen.judge.events import Events
 CLEAR = 4.0  # Standard errors: noise seldom gets that far at any of a few hundred delays.
 GAIN = 1.15  # How much more a clue must show than the delays or spans that are tried anyway.
 MOST_PAIRS, PAIR_GAIN = 4, 1.3  # Two unrelated columns that tell as much as each other gain 1.41.
-DELAYS, ROWS = 512, 2000
+DELAYS, ROWS = 512, 2000  # The most delays and rows looked at, so that a look stays quick.
 
 
 class Clues:

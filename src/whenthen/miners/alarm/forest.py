@@ -17,7 +17,7 @@ from whenthen.counting.jit import kernel, part
 from whenthen.miners.alarm.sample import MISSING, Coded, Codes, Sample
 from whenthen.tasks import Runner
 
-TREES, DEPTH = 60, 8
+TREES, DEPTH = 60, 8  # A small forest will do, as it only smooths the aim.
 STRETCHES = 16  # A tree learns from half of them. Each should be far longer than an event.
 LEAF_ROWS = 20  # Or a twentieth of the rows due, if that is fewer.
 FOREST_SHARE = 0.6  # The rest of the aim is the record, which keeps a sharp bound sharp.

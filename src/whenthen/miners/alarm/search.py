@@ -18,12 +18,12 @@ from whenthen.miners.alarm.sample import MISSING, Coded, Codes, Sample
 from whenthen.miners.alarm.templates import HOUR
 from whenthen.tasks import stop_if_cancelled
 
-BEAM, ROUNDS = 3, 3
+BEAM, ROUNDS = 3, 3  # The drafts kept at each length, and the most changes made to one at a go.
 # What a condition must add to the score. It is divided by the root of the number of events, as
 # what luck can add shrinks so.
 FAVOURED_TOLL, TOLL = 0.025, 0.05
 FEW = 25  # With fewer events, one condition can fit several by accident, so tolls rise faster.
-UPPER_SIDE, EITHER_SIDE, BAND = range(3)
+UPPER_SIDE, EITHER_SIDE, BAND = range(3)  # The ranges of its codes that a feature may take.
 
 
 class Term(NamedTuple):

@@ -13,7 +13,7 @@ from whenthen.show.drawing import explanation, style
 from whenthen.show.drawing.style import Chart, Rows, Source
 from whenthen.table.vectors import Vectors
 
-LEAST, POINTS = 12, 24
+LEAST, POINTS = 12, 24  # A curve reaches at least so many steps, in about so many points.
 
 
 def lags_around(lag: int, longest: int) -> Integers:

@@ -14,6 +14,7 @@ from whenthen.show.drawing.style import Chart, Rows, Source
 from whenthen.table.axis import TimeAxis
 
 POINTS, COLUMNS, SPANS = 2000, 12, 20
+"""The most rules in the scatter, columns on a side of the grid, and rules on the timeline."""
 LEAST_TOP = 2
 """The lift that the darkest colour stands for, unless some rule has more."""
 KINDS = {"in a period": style.BLUE, "since a time": style.ORANGE, "unconfirmed": style.GREY}

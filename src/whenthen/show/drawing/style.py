@@ -25,7 +25,7 @@ BLUE, SKY, GREEN, ORANGE, VERMILION = "#0072b2", "#56b4e9", "#009e73", "#e69f00"
 PURPLE = "#cc79a7"
 INK, MUTED, GREY, PALE = "#1d2730", "#55626e", "#98a3ad", "#eef1f4"
 LIFT_COLOURS = ("#c9e2f3", "#3d97cf", "#08305c")
-WIDTH, TITLE_LETTERS = 640, 100
+WIDTH, TITLE_LETTERS = 640, 100  # A chart's pixels across, and the letters in a title's line.
 DAY_MS = 86_400_000
 
 

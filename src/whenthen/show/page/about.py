@@ -19,6 +19,7 @@ from whenthen.table.table import Table
 from whenthen.wording import quantity
 
 LONGEST, NOTES, SETTINGS = 2_000, 20, 50
+"""The most letters in a text, notes, and settings shown: a rule file may hold any number."""
 _UNLISTED = ("preparation", "options", "explanation", "demo", "sources", "searched")
 
 

@@ -12,7 +12,7 @@ from whenthen.show import facts
 from whenthen.table.table import Table
 
 MINERS = ("mine", "warn", "lagged", "segments")
-SPELLED_OUT = 5
+SPELLED_OUT = 5  # Up to so many rules written by hand are quoted in a command.
 
 
 def mined_from(settings: Mapping[str, Any]) -> list[str]:
