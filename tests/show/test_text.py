@@ -7,13 +7,15 @@ from dataclasses import replace
 from html import unescape
 from html.parser import HTMLParser
 
+import polars as pl
 import pytest
 
 import whenthen
 from whenthen import parse_rule, tasks
 from whenthen.cli import streams
 from whenthen.rules.condition import printable
-from whenthen.show import files, notebook, terminal, text_table, words
+from whenthen.show import files, notebook, summary, terminal, text_table, words
+from whenthen.show.drawing.links import arrows
 
 
 def printed(rules, **look):
@@ -97,6 +99,20 @@ def test_an_indirect_rule_and_a_group_take_a_line_each(linked):
     assert lines[4].startswith("1  When humidity")
     assert lines[6] == "   irrigation also precedes co2, through humidity (rule 2)."
     assert "humidity and inside_temp move together." in lines
+
+
+def test_links_among_the_items_of_one_column_name_the_items(linked):
+    pairs = [("E1", "E2"), ("E5", "E3"), ("E3", "failure"), ("E5", "failure")]
+    rules = whenthen.RuleSet.of([f"log has {a} => log has {b} after 1" for a, b in pairs])
+    frame = rules.frame.with_columns(
+        verdict=pl.lit("confirmed"),
+        link=pl.Series(["direct"] * 3 + ["indirect"]),
+        via=pl.Series([None] * 3 + [["E3"]]),
+    )
+    found = replace(rules, frame=frame, settings=linked.settings)
+    assert summary.folded(list(found)) == {0: [], 1: [], 2: [3]}
+    assert "E5 also precedes failure, through E3 (rule 3)." in printed(found)
+    assert [*arrows(found)] == [((a,), (b,)) for a, b in pairs[:3]]
 
 
 def test_rules_that_only_a_threshold_removed_are_not_put_down_to_chance(judged, greenhouse):

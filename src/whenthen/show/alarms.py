@@ -29,7 +29,7 @@ def headline(found: RuleSet) -> str:
     return f"{alarm} beats chance."
 
 
-def summary(found: RuleSet) -> list[str]:
+def scorecard(found: RuleSet) -> list[str]:
     """Paragraphs: how the alarm fared and on what, how sure that is, and the plain alarm."""
     card = card_of(found.scorecard)
     figures = shown(card)
@@ -75,7 +75,7 @@ def trade(found: RuleSet) -> TextTable | None:
         for (name, figures), rate in zip(alarms, rates, strict=True)
     ]
     header = ["alarm", "caught", "by chance", f"false {period}", "time on", "lead"]
-    return TextTable("The trade. Choose with --false-alarms.", header, "lrrrrr", rows)
+    return TextTable(_choosing(card), header, "lrrrrr", rows)
 
 
 def named(card: Card) -> list[tuple[str, Figures]]:
@@ -98,6 +98,16 @@ def false_rates(alarms: Sequence[WarningFigures]) -> tuple[list[str], str]:
     return _in_period([rate or 0 for rate in weekly])
 
 
+def _choosing(card: Card) -> str:
+    """A budget is held on the training rows, whose rate can be far from the table's."""
+    said = "Stricter and looser alarms. To get another, set --false-alarms"
+    is_chosen = any(choice["chosen"] for choice in card.get("trade", []))
+    if not is_chosen or "train" not in card or "test" not in card:
+        return f"{said}."
+    (rate,), period = false_rates([card["train"]])
+    return f"{said}. It applies to the rows learned from, where this one had {rate} {period}."
+
+
 def _in_period(weekly: Sequence[float]) -> tuple[list[str], str]:
     """Weekly rates, or yearly or hourly ones if those are easier to picture."""
     most = max(weekly)
@@ -107,15 +117,16 @@ def _in_period(weekly: Sequence[float]) -> tuple[list[str], str]:
 
 def _ground(card: Card) -> str:
     if "test" not in card:
-        return "On the rows that chose it, which flatter it"
+        return "On the rows that it was learned from, which flatter it"
     units = quantity(card["test_units"], "unit") if "test_units" in card else None
     if "test_from" not in card:
         seen = card.get("searched_rows")
-        flattered = seen and f"where {quantity(seen, 'row')} chose the alarm and so flatter it"
+        flattered = seen and f"flattered by {quantity(seen, 'row')} that it was learned from"
         return words.listed([f"On {units or 'this data'}", flattered])
     if "unit" in card["test_from"]:
-        return f"On rows that chose nothing, from {units}"
-    return f"On the rows from {words.moment(card['test_from']['time'])}, which chose nothing"
+        return f"On rows kept for the test, from {units}"
+    start = words.moment(card["test_from"]["time"])
+    return f"On the rows from {start}, which were kept for the test"
 
 
 def _cost(figures: WarningFigures) -> str:

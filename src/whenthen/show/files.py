@@ -11,13 +11,13 @@ from whenthen.options.papers import ExplainOptions
 from whenthen.options.reading import ReadOptions
 from whenthen.rules import storage
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import summary, tables, text_table
+from whenthen.show import alarms, summary, tables, text_table
 from whenthen.table.load import Data
 from whenthen.table.prepared import prepared
 from whenthen.table.table import Table
 from whenthen.tasks import running
 
-TABLED, EXPLAINED = 1_000, 100
+TABLED, EXPLAINED = 1_000, 100  # The most rules, and explanations, in a document.
 PREAMBLE = r"% Needs \usepackage{array,booktabs,longtable} and \usepackage[T1]{fontenc}."
 
 
@@ -65,7 +65,7 @@ def document(found: RuleSet, *, latex: bool = False) -> str:
     | 0 | a\\_b > 1 => c = on |
     <BLANKLINE>
     """
-    said = [summary.headline(found), *summary.scorecard(found), *found.notes]
+    said = [summary.headline(found), *alarms.scorecard(found), *found.notes]
     if len(found) > TABLED:
         said.append(f"The first {TABLED:,} are listed.")
     if len(found) > EXPLAINED and found.has("criticality"):

@@ -7,9 +7,9 @@ from typing import cast
 from whenthen.rules.condition import printable
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, summary, tables, words
+from whenthen.show import alarms, facts, summary, tables, words
 
-LISTED, EXPLAINED = 10, 3
+LISTED, EXPLAINED = 10, 3  # The most rules, and explanations, in a cell.
 
 
 def html(shown: object) -> str:
@@ -31,7 +31,7 @@ def of_rules(found: RuleSet) -> str:
         parts += [f"<hr>{_described(rule)}" for rule in shown]
     elif len(shown):
         parts.append(replace(tables.rules(shown), title="").html())
-    parts += [_tag("p", paragraph) for paragraph in summary.scorecard(found)]
+    parts += [_tag("p", paragraph) for paragraph in alarms.scorecard(found)]
     parts += [table.html() for table in tables.trade(found)]
     more = len(found) > len(shown) and f"{len(found) - len(shown):,} more are in to_frame()."
     parts += [_tag("p", note, "font-size:smaller") for note in (more, *found.notes) if note]

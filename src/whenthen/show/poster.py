@@ -10,13 +10,14 @@ from whenthen.options.papers import ExplainOptions
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import charts, facts, summary, words
+from whenthen.show.alarms import scorecard
 from whenthen.show.drawing import alarms, style
 from whenthen.show.drawing.style import Chart
 from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
-DRAWN = 3
-WIDTH = 460
+DRAWN = 3  # With more rules, the picture is too tall to read.
+WIDTH = 460  # Pixels across each chart, of two side by side.
 
 
 def write(
@@ -28,13 +29,13 @@ def write(
 ) -> None:
     """Draw the first three rules, each with its five charts; without a table, the overviews.
 
-    An alarm gets the charts of its scorecard.
+    An alarm gets the charts of its scorecard, unless its rules were explained.
     """
     said = ["The data is simulated."] if rules.settings.get("demo") is True else []
     said += rules.notes
-    if summary.is_alarm(rules) and (parts := alarms.charts(rules)):
+    if not rules.has("criticality") and (parts := alarms.charts(rules)):
         picture = _apart(alt.vconcat(*parts.values(), spacing=32))
-        said = [*map(words.sentence, rules), *summary.scorecard(rules), *said]
+        said = [*map(words.sentence, rules), *scorecard(rules), *said]
     elif not len(rules):
         picture = style.blank()
     elif table is None:

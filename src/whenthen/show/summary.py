@@ -1,10 +1,10 @@
 """A set of rules at a glance: its headline, and which rules fold under others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
-from whenthen.rules.condition import printable
+from whenthen.rules.condition import ANYTHING, Condition, printable
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
 from whenthen.show import alarms, facts
@@ -16,8 +16,8 @@ _CONFIRMED = pl.col("verdict") == "confirmed"
 
 
 def is_alarm(found: RuleSet) -> bool:
-    """Whether the rules are shown as one alarm, by its scorecard, and not one by one."""
-    return found.scorecard is not None and not found.has("criticality")
+    """Whether the rules make up one alarm, and so are judged together by its scorecard."""
+    return found.scorecard is not None
 
 
 def headline(found: RuleSet, total: int = 0) -> str:
@@ -25,7 +25,7 @@ def headline(found: RuleSet, total: int = 0) -> str:
     patterns = facts.options(found).get("patterns") is True
     size = quantity(total or len(found), "pattern" if patterns else "rule")
     judged = found.has("verdict") and found.frame["verdict"].count()
-    if found.has("criticality") and len(found):
+    if found.has("criticality") and len(found) and not is_alarm(found):
         return f"{size} explained."
     if is_alarm(found):
         text = alarms.headline(found)
@@ -88,11 +88,6 @@ def _rechecked(found: RuleSet, total: int) -> str:
     return f"{holding:,} of {quantity(sure, 'rule')} still {verb}{rest}."
 
 
-def scorecard(found: RuleSet) -> list[str]:
-    """Paragraphs on how an alarm fared; none if the rules are no alarm."""
-    return alarms.summary(found) if is_alarm(found) else []
-
-
 def names(columns: Sequence[str]) -> str:
     """Some columns, as a sentence lists them.
 
@@ -115,25 +110,28 @@ def groups(found: RuleSet, most: int) -> Iterator[str]:
         yield f"So do {more:,} more groups of columns, which --json lists."
 
 
-def reads(rule: Rule) -> list[str]:
-    """The columns that a rule's WHEN reads."""
-    return [column for condition in rule.when for column in condition.columns]
+def subjects(conditions: Iterable[Condition]) -> list[str]:
+    """What conditions are about, as a rule's `via` names it: the item, or else the columns.
 
-
-def predicts(rule: Rule) -> list[str]:
-    """The columns that a rule's THEN reads."""
-    return [column for condition in rule.then for column in condition.columns]
+    >>> subjects([Condition("errors", has="E5"), Condition("heat", gt=30)])
+    ['E5', 'heat']
+    """
+    found: list[str] = []
+    for condition in conditions:
+        item = condition.has
+        found += condition.columns if item is None or item == ANYTHING else [item]
+    return found
 
 
 def indirect(rule: Rule, among: Sequence[Rule]) -> str:
     """What explains an indirect rule: a column between its two sides, or one that leads both."""
-    when, via = reads(rule), rule.via or []
+    when, via = subjects(rule.when), rule.via or []
     verb = "precedes" if len(set(when)) < 2 else "precede"
-    said = f"{names(when)} also {verb} {names(predicts(rule))}"
+    said = f"{names(when)} also {verb} {names(subjects(rule.then))}"
     if not via:
         return f"{said}, through other columns"
-    direct = [other for other in among if other.link == "direct"]
-    if any({*reads(other)} & {*via} and {*predicts(other)} & {*when} for other in direct):
+    leading = (other for other in among if other.link == "direct" and _reads(other, via))
+    if any(_predicts(other, when) for other in leading):
         return f"{said}, as both follow {names(via)}"
     return f"{said}, through {names(via)}"
 
@@ -141,15 +139,23 @@ def indirect(rule: Rule, among: Sequence[Rule]) -> str:
 def folded(rules: Sequence[Rule]) -> dict[int, list[int]]:
     """The places of the confirmed rules, each with those of the indirect rules that fold under it.
 
-    An indirect rule goes under a direct one with the same THEN column, and for choice one that
-    reads a column of its `via`. With no such rule it stands alone.
+    An indirect rule goes under a direct one with the same THEN column or item, and for choice one
+    that reads some of its `via`. With no such rule it stands alone.
     """
     confirmed = [at for at, rule in enumerate(rules) if facts.is_confirmed(rule)]
     direct = [at for at in confirmed if rules[at].link == "direct"]
     under: dict[int, list[int]] = {at: [] for at in confirmed}
     for at in (at for at in confirmed if rules[at].link == "indirect"):
-        targets, via = {*predicts(rules[at])}, {*(rules[at].via or ())}
-        if hosts := [host for host in direct if targets & {*predicts(rules[host])}]:
-            under[max(hosts, key=lambda host: bool(via & {*reads(rules[host])}))].append(at)
+        targets, via = subjects(rules[at].then), rules[at].via or []
+        if hosts := [host for host in direct if _predicts(rules[host], targets)]:
+            under[max(hosts, key=lambda host: _reads(rules[host], via))].append(at)
             del under[at]
     return under
+
+
+def _reads(rule: Rule, some: Sequence[str]) -> bool:
+    return not {*some}.isdisjoint(subjects(rule.when))
+
+
+def _predicts(rule: Rule, some: Sequence[str]) -> bool:
+    return not {*some}.isdisjoint(subjects(rule.then))

@@ -45,7 +45,7 @@ def rules(found: RuleSet) -> TextTable:
 
 def trade(found: RuleSet) -> list[TextTable]:
     """An alarm beside stricter and looser ones; none if the rules are no alarm."""
-    table = None if found.scorecard is None else alarms.trade(found)
+    table = alarms.trade(found)
     return [table] if table else []
 
 

@@ -10,8 +10,9 @@ from whenthen.show.screen import Screen
 from whenthen.table import summary as table_summary
 from whenthen.table.table import Table
 
-LISTED, CHECKED, EXPLAINED, GROUPS = 20, 50, 5, 2
-BAR = 20
+LISTED, CHECKED, EXPLAINED = 20, 50, 5  # The most rules printed in each view: a few screens.
+GROUPS = 2  # The most groups of columns named under a short list.
+BAR = 20  # Characters in the bar of a confidence of 100%.
 PLAIN = Screen()
 STYLES = {"confirmed": "green", facts.HOLDS: "green", facts.FAILED: "red"}
 EVERY = "Get every rule with --json, or with -o rules.csv."
@@ -23,11 +24,12 @@ def rules(found: RuleSet, *, screen: Screen = PLAIN, advice: str = "") -> Iterat
     Rules are numbered from 0, as in a `RuleSet`, the JSON and `watch`. `advice` ends a short list.
     """
     title = screen.prose(summary.headline(found), "bold")
-    if summary.is_alarm(found):
-        yield from (title, *_alarm(found, screen, advice))
-        return
     if found.has("criticality"):
         view, most = _explained, EXPLAINED
+        title += "".join(_scorecard(found, screen))
+    elif summary.is_alarm(found):
+        yield from (title, *_alarm(found, screen, advice))
+        return
     elif found.has("earlier"):
         view, most = _checked, CHECKED
     elif found.miner == "mine":
@@ -57,12 +59,16 @@ def _alarm(found: RuleSet, screen: Screen, advice: str) -> Iterator[str]:
     yield "\n" * bool(len(found))
     for at, rule in enumerate(found):
         yield screen.prose(words.sentence(rule), "bold", lead=_number(at, len(found)))
-    for at, paragraph in enumerate(alarms.summary(found)):
-        yield "\n" * (at == 0) + screen.prose(paragraph, "bold" * (at == 1))
+    yield from _scorecard(found, screen)
     if trade := alarms.trade(found):
         yield "\n" + screen.prose(trade.title) + screen.table(trade)
     if advice:
         yield "\n" + screen.prose(advice, "dim")
+
+
+def _scorecard(found: RuleSet, screen: Screen) -> Iterator[str]:
+    for at, paragraph in enumerate(alarms.scorecard(found)):
+        yield "\n" * (at == 0) + screen.prose(paragraph, "bold" * (at == 1))
 
 
 def _short_list(title: str, found: RuleSet, screen: Screen, advice: str) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""An alarm for an event: up to three rules joined by "or", tested on rows that chose nothing."""
+"""An alarm for an event: up to three rules joined by "or", tested on rows held back."""

@@ -35,8 +35,9 @@ def run_up(record: Record, alarm: Alarm) -> list[Course]:
     """The mean and quartiles, over all events, of the event's own signal and of those in WHEN."""
     events, own = record.events, record.goal.condition
     delays, rows = events.run_up(events.rows, HORIZONS * events.horizon.far, POINTS)
-    signals: dict[Variable | Condition, list[float]] = {own.variable: []} if own.is_range else {}
-    for condition in (c for when in alarm for c in when if not c.variable.is_clock):
+    signals: dict[Variable | Condition, list[float]] = {}
+    conditions = [own.untimed] * own.is_range + [c for when in alarm for c in when]
+    for condition in (c for c in conditions if not c.variable.is_clock):
         bounds = signals.setdefault(
             condition.variable if condition.is_range else condition.untimed, []
         )

@@ -9,7 +9,7 @@ from whenthen.show import alarms, words
 from whenthen.show.drawing import style
 from whenthen.show.drawing.style import Chart
 
-LANE, PANEL = 13, 70
+LANE, PANEL = 13, 70  # The height in pixels of an event's lane, and of a signal's panel.
 UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
@@ -69,7 +69,10 @@ def _trade(card: Card) -> Chart:
     palette = {"this one": style.BLUE, "stricter or looser": style.SKY, "by chance": style.GREY}
     palette |= {str(row["kind"]): style.ORANGE for row in rows if row["plain"]}
     shares = alt.Axis(format="~%", tickCount=5)
-    x = alt.X("on:Q", title="time on", axis=shares, scale=alt.Scale(type="sqrt", padding=24))
+    # The room on the right is for the last point's label.
+    most = max(figures.get("time_on") or 0 for _, figures in choices)
+    scale = alt.Scale(type="sqrt", domain=[0, min(1, 1.5 * most) or 1])
+    x = alt.X("on:Q", title="time on", axis=shares, scale=scale)
     y = alt.Y("caught:Q", title="events caught", axis=shares, scale=alt.Scale(domain=[0, 1]))
     points = style.base(rows).encode(x=x, y=y)
     ours = points.transform_filter("!datum.plain")
@@ -119,7 +122,7 @@ def _run_up(courses: list[Course], clock: _Countdown) -> Chart:
     panels = [_course(course, clock, titled=course is courses[-1]) for course in courses]
     below = (
         "The line is the mean over all events, and the band their middle half. "
-        "The grey line is the usual mean, and an orange one is a rule's bound."
+        "The grey line is the usual mean, and an orange one is a bound of the event or a rule."
     )
     return alt.vconcat(*panels, spacing=12, title=style.title("The run-up to an event", below))
 

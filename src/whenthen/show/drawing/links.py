@@ -19,15 +19,15 @@ Node = tuple[str, ...]
 
 
 def arrows(found: RuleSet) -> dict[tuple[Node, Node], dict[str, Any]]:
-    """For each pair of columns or groups, the first confirmed rule that links them directly."""
+    """For each two columns, items or groups, the first confirmed rule with a direct link."""
     group = {column: tuple(members) for members in found.groups or () for column in members}
     linked: dict[tuple[Node, Node], dict[str, Any]] = {}
     for at, rule in enumerate(found):
         if rule.link != "direct" or rule.verdict != "confirmed":
             continue
-        targets = [group.get(column, (column,)) for column in summary.predicts(rule)]
+        targets = [group.get(name, (name,)) for name in summary.subjects(rule.then)]
         for condition in rule.when:
-            for source in (group.get(column, (column,)) for column in condition.columns):
+            for source in (group.get(name, (name,)) for name in summary.subjects([condition])):
                 for target in (t for t in targets if t != source and len(linked) < ARROWS):
                     row = {"rule": at, "says": style.label(f"#{at}: {words.sentence(rule)}")}
                     linked.setdefault(

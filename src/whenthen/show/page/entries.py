@@ -10,7 +10,7 @@ from whenthen.show import facts, summary, words
 from whenthen.table.axis import TimeAxis
 
 Entry = dict[str, Any]
-PLACES = 5
+PLACES = 5  # Decimals kept of a figure that the page filters and sorts by.
 TONES = {"confirmed": "confirmed", facts.HOLDS: "confirmed", facts.FAILED: "failed"}
 
 
@@ -43,8 +43,8 @@ def entry(rule: Rule, found: RuleSet, axis: TimeAxis | None, among: Sequence[Rul
         "then": then,
         "text": str(rule),
         "scope": scope,
-        "reads": list(map(printable, summary.reads(rule))),
-        "predicts": list(map(printable, summary.predicts(rule))),
+        "reads": [printable(name) for condition in rule.when for name in condition.columns],
+        "predicts": [printable(name) for condition in rule.then for name in condition.columns],
         "verdict": standing,
         "tone": TONES.get(standing or "", ""),
         "judged": facts.verdict(rule),

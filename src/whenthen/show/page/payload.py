@@ -11,7 +11,7 @@ from whenthen.options.kinds import weights_from
 from whenthen.options.papers import ExplainOptions
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, summary, tables
+from whenthen.show import facts, tables
 from whenthen.show.drawing import alarms, explanation, lags, links, overviews, series, style, traces
 from whenthen.show.drawing.buckets import Ruler
 from whenthen.show.drawing.style import Chart
@@ -46,7 +46,7 @@ def overview(found: RuleSet, listed: Sequence[Rule], axis: TimeAxis | None) -> d
         "leads": overviews.leads(leads) if leads else None,
         "timeline": overviews.timeline(spans, timed) if spans else None,
     }
-    return _finished(charts | (alarms.charts(found) if summary.is_alarm(found) else {}))
+    return _finished(charts | alarms.charts(found))
 
 
 def definitions(

@@ -13,13 +13,14 @@ from whenthen.options.papers import ExplainOptions
 from whenthen.rules import storage
 from whenthen.rules.rule import Rule
 from whenthen.rules.ruleset import RuleSet
-from whenthen.show import facts, summary, tables
+from whenthen.show import alarms, facts, summary, tables
 from whenthen.show.page import about, bundle, command, entries, packing, payload
 from whenthen.show.page.entries import Entry
 from whenthen.table.table import Table
 from whenthen.tasks import Runner
 
-LISTED, CHARTED, LEADING, GROUPS = 10_000, 400, 5, 12
+LISTED, CHARTED = 10_000, 400  # The most rules in the table, and the most with charts.
+LEADING, GROUPS = 5, 12  # The most rules, and groups of columns, at the top of the page.
 LEAST_CHARTED, CHARTED_ROWS = 40, 20_000_000
 """On a long log fewer rules get charts, as the work grows with rules times rows."""
 TABLE_BYTES, DATA_BYTES = 2_400_000, 3_900_000
@@ -102,7 +103,7 @@ def _top(rules: RuleSet, listed: Sequence[Rule], rows: Sequence[Entry]) -> dict[
         "rechecked": rules.has("earlier"),
         "confirmed": bool(under),
         "alarm": summary.is_alarm(rules),
-        "scorecard": summary.scorecard(rules),
+        "scorecard": alarms.scorecard(rules),
         "trade": [table.html() for table in tables.trade(rules)],
     }
 
