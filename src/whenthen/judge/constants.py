@@ -17,10 +17,8 @@ MOST_CHECKED = 300  # Rules that `check` tests: each costs a regression on all t
 LAST_CHANGES = 3  # With the last value, these make an autoregression of order four.
 AVERAGES = (4, 16, 64, 256)  # Spans in steps. Their mixes mimic any slowly fading memory.
 OUTLIER = 6.0  # Standard deviations at which values are clipped, so that none rules a fit.
+HUBER = 2.0  # Likewise for residuals in the screen, where a few spikes would drown the rest.
 RIDGE = 1e-5  # Just above the rounding error of sums in single precision.
-HUBER = (
-    2.0  # Likewise for a number's residuals in the screen, where a few spikes would drown the rest.
-)
 CYCLES_AVERAGED = 4  # Enough to steady a day's profile, and few enough to follow the season.
 LINE_HEIGHT = 25.0  # Noise reaches this many times a periodogram's median once in 2^25 tries.
 SCHEDULED = 1 / 3  # A series keeps a schedule if this share of its switches recur a cycle later.
@@ -28,7 +26,9 @@ RESTING = 0.05  # A value that begins this share of a column's runs is a state, 
 
 # What is searched
 SEARCHED_ROWS = (10_000, 100_000)  # More add little to a rule of LEAST_ODDS, unless it is rare.
-SEARCHED_CELLS = 5_000_000  # Within those limits, the rows times the columns: about 300 MB.
+SEARCHED_CELLS = (
+    5_000_000  # Within those limits, the rows times the columns, which memory grows with.
+)
 STRETCHES = 20  # A long log is sampled in this many unbroken stretches.
 RARE = 100  # A value that a sample would hold fewer times than this gets stretches of its own.
 BLOCKS = (8, 128)  # Both halves have to lie all through the log; more blocks only cut more pairs.
@@ -45,8 +45,8 @@ ROUNDS = 2  # A strong link can hide a weak one until it has been taken out.
 FAINT = 0.008  # A link that explains this share of the variance gives about LEAST_ODDS.
 SLIVER = 8  # A link is indirect if others tell all but one part in this many of what it does.
 HUNCHES = 12  # Faint links that get a try: a second condition or a period may make them plain.
-STRATA = 8  # Five classes of a forecast remove 90% of its bias (Cochran 1968); these, 95%.
-CUTS = 48  # A bound is placed to within 1% of the rows, and more finely in the tails.
+STRATA = 8  # Classes of the forecast. Five remove 90% of its bias (Cochran 1968).
+CUTS = 48  # The search places a bound to within 1% of the rows, and more finely in the tails.
 SLOW = 0.75  # If its past explains this share of a target, THEN is about its change.
 COMMONEST = 0.6  # THEN holds in at most this share of rows: the news is in the rarer side.
 EARNS = 1.3  # Whatever makes a rule harder to read must multiply its score by this.

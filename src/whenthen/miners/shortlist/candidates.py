@@ -65,7 +65,7 @@ def worth_growing(search: Search, seeds: list[Seed]) -> list[Seed]:
     # Luck gives each target a hunch, so those no stronger than that get only a few tries.
     beyond_luck = sum(seed.link.z**2 >= 2 * search.luck for seed in roles.get("hunch", []))
     hunches = min(HUNCHES, spare, beyond_luck + max(1, EACH - count["direct"] // EACH))
-    lookalikes = min(spare, max(1, EACH - count["together"]))
+    lookalikes = min(spare, max(EACH - 1, EACH - count["together"]))
     # Half as many again as the list holds, since some fail; but those only if they promise much.
     direct = max(room, sum(seed.link.explained >= FAINT for seed in roles.get("direct", [])))
     sizes = (min(direct, 3 * room // 2), EACH, min(spare, room), hunches, lookalikes)

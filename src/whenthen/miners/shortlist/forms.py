@@ -45,18 +45,21 @@ def against_peers(draft: Draft, barred: frozenset[int]) -> Draft:
 
     opening = draft.without(0)
     found = [opening.fill(scale, [draft.lag]) for scale in relative(source, target.kin)]
-    drafts = [best(found).with_best_then()] if found else []
-    if (
-        drafts
-        and drafts[0].score
-        and target.source is not None
-        and draft.then.scale.kind == "level"
-    ):
-        read = search.kin[source] | search.kin[drafts[0].when[0].scale.span]
-        drafts += [with_then(drafts[0], scale) for scale in relative(target.source, read)]
-    slight = 4 * draft.gain < 2 * math.log(LEAST_ODDS)  # Near even odds, their log moves 4 to 1.
-    leader = best([draft, *drafts])
-    return leader if leader.score >= (EARNS if slight else DIFFERENCE) * draft.score else draft
+    if not found or not (one := best(found).with_best_then()).score:
+        return draft
+    drafts = [draft, one]
+    if _slight(one) and target.source is not None and draft.then.scale.kind == "level":
+        read = search.kin[source] | search.kin[one.when[0].scale.span]
+        drafts += [with_then(one, scale) for scale in relative(target.source, read)]
+    leader = best(drafts)
+    return (
+        leader if leader.score >= (EARNS if _slight(draft) else DIFFERENCE) * draft.score else draft
+    )
+
+
+def _slight(draft: Draft) -> bool:
+    """Whether it may gain too little to be listed. Near even odds, their log moves 4 to 1."""
+    return 4 * draft.gain < EARNS * math.log(LEAST_ODDS)
 
 
 def changes(search: Search, source: int, span: int) -> list[Scale]:
