@@ -203,7 +203,7 @@ def _hide(entries: list[Entry], why: str) -> None:
 def _adds_enough(entry: Entry) -> bool:
     assert entry.finding is not None
     counts, expected = entry.finding.counts, entry.finding.expected or 0.0
-    return counts.both * (1 - expected) >= LEAST_ODDS * expected * (counts.when - counts.both + 0.5)
+    return counts.both * (1 - expected) > LEAST_ODDS * expected * (counts.when - counts.both + 0.5)
 
 
 def _stands_beside(entry: Entry, better: list[Entry]) -> bool:

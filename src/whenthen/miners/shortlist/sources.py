@@ -133,7 +133,7 @@ def _sources(baselines: Baselines, variable: Variable) -> list[Source]:
 def _switch(variable: Variable, values: Floats) -> Source | None:
     """A number that is either nothing or near one level, such as a pump's flow, as on and off."""
     present = values[~np.isnan(values)]
-    if variable.signal or not len(present) or not (top := present.max()) > 1e6 * -present.min():
+    if variable.signal or not len(present) or (top := present.max()) / 1e6 <= -present.min():
         return None
     scaled = present / top if top > 0 else present
     off = scaled < 1e-6
