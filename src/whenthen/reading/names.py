@@ -34,6 +34,12 @@ DETAIL_WORDS = _words("duration downtime severity priority count id no nr number
 """Words for a number that describes an event, and is no sensor's reading."""
 STATE_WORDS = VALUE_WORDS | _words("status mode phase stage zustand")
 """Words for what lasts until it changes."""
+SUMMARY_WORDS = _words(
+    "total totals subtotal sum average avg mean median min minimum max maximum count std stdev "
+    "summary rows records lines samples summe gesamt mittelwert anzahl somme moyenne totale totaal "
+    "suma promedio summa итого"
+)
+"""Words for a figure that sums up others."""
 _FILLERS = _words("local gmt of in at the serial excel log sample")
 _UNIT_OF = {
     word: unit

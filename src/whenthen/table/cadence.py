@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from math import remainder
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,8 @@ from whenthen.reading.times.gaps import JUDGED, has_step, positive_gaps, share_o
 from whenthen.rules.durations import DAY, SECOND, format_seconds
 from whenthen.table.entities import LongForm
 from whenthen.table.event_logs import EventLog, event_step
-from whenthen.table.grid import check_step, most_rows, nearest_round_step, stretches
+from whenthen.table.fillers import find_fillers, without_fillers
+from whenthen.table.grid import ROUND_STEPS, check_step, most_rows, nearest_round_step, stretches
 from whenthen.table.holding import Channel, is_sampled, is_uneven, longest_silence, present
 from whenthen.table.marks import are_marks, is_text, lists_items, repeats_a_mark
 from whenthen.table.order import Timed
@@ -23,6 +25,8 @@ from whenthen.table.spacing import Mark, Spacing, channels_of
 _ALONE = 0.8  # With this share of rows mostly blank, each row tells of one device's change.
 _FEWEST_CHANGES = 30  # Fewer rows are as likely to be a table with holes.
 _ROWS_A_READING = 20  # A step that we choose makes no more rows than this of each that was read.
+_SAME_DELAY = 0.1  # Gaps within this share of each other are one delay, but for jitter.
+_HABIT = 0.25  # So large a share of gaps at one delay is no chance, which gives under a tenth.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +81,9 @@ def _of_wide(timed: Timed, known: Known) -> Spacing:
     marks = find_marks(timed.frame, timed.elapsed, known)
     if devices := _of_devices(timed, marks, known):
         return devices
+    fillers = find_fillers(timed.frame)
+    if fillers and (devices := _of_devices(without_fillers(timed, fillers), marks, known)):
+        return amend(devices, fillers=fillers)
     if known.step is None:
         return Spacing(marks=marks)
     if is_uneven(timed.elapsed):
@@ -112,7 +119,10 @@ def _of_devices(timed: Timed, marks: dict[str, Mark], known: Known) -> Spacing |
     if known.step is None and len(steady) > 1 and (rounds := find_rounds(steady)):
         return Spacing(marks=marks, rounds=rounds, labels=labels)
     filled = pl.DataFrame([cells.is_not_null() for cells in partial]).sum_horizontal().to_numpy()
-    alone = np.mean(filled <= max(1, len(partial) // 3)) >= _ALONE
+    # A row that tells of nothing at all shows lost readings, and not writing on change.
+    telling = [*partial, *(head[name] for name in momentary)]
+    told = np.logical_or.reduce([cells.is_not_null() for cells in telling])
+    alone = np.mean(told & (filled <= max(1, len(partial) // 3))) >= _ALONE
     if shared or not alone or len(times) < _FEWEST_CHANGES or has_step(times):
         return None
     channels = present(timed.frame.drop(labels), timed.elapsed)
@@ -166,9 +176,25 @@ def _of_channels(timed: Timed, channels: list[Channel], step: str | None, known:
         firsts, lasts = stretches(timed.elapsed, silence)
         rows = min(max(_ROWS_A_READING * len(timed.wall), 1000), most_rows(len(channels)) // 2)
         gap = _quickest(channels, usual_gap(timed.elapsed)) / SECOND
-        step = format_seconds(nearest_round_step(gap, (lasts - firsts).sum() / SECOND / rows))
+        least = (lasts - firsts).sum() / SECOND / rows
+        fitting = [] if sampled else _steps_in_delay(timed.elapsed)
+        finer = [length for length in fitting if least <= length < gap]
+        step = format_seconds(max(finer, default=nearest_round_step(gap, least)))
     reach = {name: usual_gap(times) for name, times in sampled.items()}
     return Spacing(step, silence, reach, _marks_among(channels, sampled, known))
+
+
+def _steps_in_delay(elapsed: Integers) -> list[float]:
+    """The round steps, in seconds, that divide a delay at which changes often follow others."""
+    gaps = positive_gaps(elapsed) / SECOND
+    if len(gaps) < _FEWEST_CHANGES:
+        return []
+    lengths = np.quantile(gaps, np.linspace(0.1, 0.9, 9), method="lower")
+    alike = max((gaps[np.abs(gaps - gap) <= _SAME_DELAY * gap] for gap in lengths), key=len)
+    if len(alike) < _HABIT * len(gaps):
+        return []
+    delay = float(np.median(alike))
+    return [step for step in ROUND_STEPS if abs(remainder(delay, step)) <= _SAME_DELAY * delay / 2]
 
 
 def _marks_among(

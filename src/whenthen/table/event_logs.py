@@ -15,7 +15,7 @@ from whenthen.reading.times.columns import shape_of
 from whenthen.reading.times.gaps import JUDGED, has_step, positive_gaps
 from whenthen.rules.durations import DAY, SECOND, format_seconds
 from whenthen.table.grid import most_rows
-from whenthen.table.marks import is_code, is_text
+from whenthen.table.marks import is_code, is_text, only_changes
 from whenthen.table.order import Timed
 from whenthen.table.usable import counts_rows
 
@@ -56,7 +56,7 @@ def find_event_log(timed: Timed, compared: Collection[str]) -> EventLog | None:
     if readings > (_MOST_READINGS if named and _varied(frame[named[0]]) else 0):
         return None
     what = named + [cells.name for cells in others if is_text(cells)]
-    if not what:
+    if not what or (not named and timed.rises and _are_switches(frame[what])):
         return None
     unit = next((name for name in units if 1 < frame[name].n_unique() <= len(frame) / 2), None)
     times = pl.DataFrame({"time": timed.elapsed, "unit": frame[unit] if unit else 0})
@@ -85,6 +85,13 @@ def _says_what(cells: pl.Series) -> bool:
         values = to_labels(cells, ()).unique()
         return "0" not in values and not counts_rows(cells) and len(values) < max(4, len(cells) / 2)
     return is_text(cells)
+
+
+def _are_switches(words: pl.DataFrame) -> bool:
+    """Whether columns hold two words each, as on and off: several such, or one that alternates."""
+    if any(cells.n_unique() != 2 or cells.has_nulls() for cells in words):
+        return False
+    return words.width > 1 or only_changes(words.to_series())
 
 
 def _varied(cells: pl.Series) -> bool:

@@ -16,6 +16,7 @@ _FEW = 0.25  # Marks fill no more of the rows; above it, blanks are more likely 
 _FEWEST_BLANKS = 10  # Fewer show no habit of leaving the column blank.
 _MOST_CODES = 1000  # A column with more different numbers holds readings.
 _SCHEDULED = 0.8  # With this share of gaps on time, values are a slower sensor's samples.
+_REPEATS = 4  # Where chance gives so many repeats on average, it gives none once in fifty times.
 
 
 def is_text(cells: pl.Series) -> bool:
@@ -38,17 +39,28 @@ def are_marks(cells: pl.Series, times: Integers) -> bool:
     if not text and cells.n_unique() > (_MOST_CODES if named else 3):
         return False
     labels = to_labels(cells, ())
-    rows, alike = np.flatnonzero(labels.is_not_null()), labels.n_unique() == 2
-    if not 0 < len(rows) <= len(cells) * (0.5 if named or alike else _FEW):
+    rows, alike = np.flatnonzero(labels.is_not_null()), labels.drop_nulls().n_unique() == 1
+    most = 1 if named and text and alike else 0.5 if named or alike else _FEW
+    if not 0 < len(rows) <= most * len(cells):
         return False
-    if not named and (len(cells) - len(rows) < _FEWEST_BLANKS or _is_one_run(rows)):
+    if not named and len(cells) - len(rows) < _FEWEST_BLANKS:
+        return False
+    if text and (named or alike):
+        return True
+    if not named and _is_one_run(rows):
         return False
     if text:
         slower = len(rows) > 5 and share_on_time(times[rows]) >= _SCHEDULED and usual_gap(rows) > 1
-        return named or alike or not slower
+        return not slower and not only_changes(labels.drop_nulls())
     if alike and labels[int(rows[0])].lower() in ("1", "1.0", "true"):
         return True
     return is_code(cells) and labels.n_unique() <= 1 + max(5, len(rows) // 3) and "0" not in labels
+
+
+def only_changes(words: pl.Series) -> bool:
+    """Whether no word follows itself though chance would have it so: a state, written on change."""
+    chance = float(((words.unique_counts() / len(words)) ** 2).sum())
+    return chance * len(words) >= _REPEATS and not (words.head(-1) == words.tail(-1)).any()
 
 
 def _often_blank(cells: pl.Series) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -39,7 +40,7 @@ class Timed:
         frame = self.frame[rows] if self.frame.width else self.frame
         return Timed(frame, self.wall[rows], offsets, self.elapsed[rows], sources)
 
-    @property
+    @cached_property
     def rises(self) -> bool:
         """Whether each row is later than the one before."""
         return bool((self.elapsed[1:] > self.elapsed[:-1]).all())

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from whenthen.reading.formats.labels import distinct
+from whenthen.reading.names import SUMMARY_WORDS, mentions
 from whenthen.reading.times.columns import shape_of
 from whenthen.reading.times.forms import TimeForm, read_times
 from whenthen.reading.times.gaps import share_on_time, usual_gap
@@ -21,14 +22,19 @@ _SLOTS_A_DAY = (24, 48, 96, 144, 288)
 def as_series(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """The cells with a row for each slot, if they are such a matrix; otherwise as they are.
 
-    A number beside the slots sums up the day, so it would tell each slot of the later ones.
+    A number beside the slots sums up the day, so it would tell each slot of the later ones. It is
+    left out if its name says so, or if the slots are named as times and fill the day.
     """
-    starts = _clock_slots(frame.columns) or _numbered_slots(frame.columns)
+    clocks = _clock_slots(frame.columns)
+    starts = clocks or _numbered_slots(frame.columns)
     others = [cells for cells in frame if cells.name not in starts]
     dates = [cells for cells in others if starts and shape_of(cells) == "date"]
     if not dates or dates[0].cast(pl.String).str.extract("([0-9]+:[0-9]+)").n_unique() > 1:
         return frame
     sums = [s.name for s in others if shape_of(s) == "number" and not names_unit(s.name)]
+    whole_day = len(clocks) * usual_gap(np.array([*clocks.values()], np.int64)) >= DAY * SECOND
+    if not whole_day and not all(mentions(name, SUMMARY_WORDS) for name in sums):
+        return frame
     kept = [cells for cells in others if cells.name not in sums]
     slots = [frame[name] for name in starts]
     if len({cells.dtype for cells in slots}) > 1:

@@ -19,6 +19,7 @@ from whenthen.reading.limits import check_shape
 from whenthen.rules.durations import DAY, SECOND
 from whenthen.table.entities import LongForm, rows_of
 from whenthen.table.event_logs import EventLog
+from whenthen.table.fillers import without_fillers
 from whenthen.table.grid import grid_over, step_length, stretches
 from whenthen.table.holding import Channel, held, present
 from whenthen.table.marks import as_baskets, gathered
@@ -37,6 +38,7 @@ class Spacing(msgspec.Struct, frozen=True, omit_defaults=True):
     With a `step` they are laid on a grid, but for outages: gaps longer than `silence`. A column's
     value is then held for its `reach`, or until its next if it has none. `marks` are not held, but
     go to the first row at or after them. `labels` are columns that merging makes meaningless.
+    `fillers` are what devices write in the cells that are not theirs, in place of a blank.
     """
 
     step: str | None = None
@@ -46,6 +48,7 @@ class Spacing(msgspec.Struct, frozen=True, omit_defaults=True):
     rounds: Rounds | None = None
     labels: list[str] = []
     events: EventLog | None = None
+    fillers: list[str] = []
 
 
 def on_step(
@@ -63,8 +66,7 @@ def on_step(
     """
     if spacing.events is not None:
         return _events_on_grid(timed, spacing.events, spacing, missing)
-    if spacing.rounds is not None:
-        timed = spacing.rounds.aligned(timed, _beats(timed, long, spacing.rounds.leader))
+    timed = _in_rounds(timed, long, spacing)
     if spacing.labels:
         timed = replace(timed, frame=timed.frame.drop(spacing.labels, strict=False))
     if long is None and spacing.step is None:
@@ -95,8 +97,7 @@ def rows_in(laid: Timed, timed: Timed, long: LongForm | None, spacing: Spacing) 
 
     On a grid that is the latest row that holds nothing later, or the row that holds an event.
     """
-    if spacing.rounds is not None:
-        timed = spacing.rounds.aligned(timed, _beats(timed, long, spacing.rounds.leader))
+    timed = _in_rounds(timed, long, spacing)
     if spacing.step is None or spacing.events is not None:
         return np.searchsorted(laid.elapsed, timed.elapsed).clip(max=len(laid.wall) - 1)
     rows = np.searchsorted(laid.elapsed, timed.elapsed, side="right") - 1
@@ -127,9 +128,13 @@ def channels_of(timed: Timed, long: LongForm | None) -> list[Channel]:
     ]
 
 
-def _beats(timed: Timed, long: LongForm | None, leader: str) -> Integers:
-    own = (c.times for c in channels_of(timed, long) if c.values.name == leader)
-    return next(own, timed.elapsed[:0])
+def _in_rounds(timed: Timed, long: LongForm | None, spacing: Spacing) -> Timed:
+    """The rows with blanks for fillers, and each at the time of its round if they take turns."""
+    timed = without_fillers(timed, spacing.fillers)
+    if (rounds := spacing.rounds) is None:
+        return timed
+    beats = (c.times for c in channels_of(timed, long) if c.values.name == rounds.leader)
+    return rounds.aligned(timed, next(beats, timed.elapsed[:0]))
 
 
 def _marked(cells: pl.Series, mark: Mark | None, missing: Collection[str]) -> pl.Series:

@@ -9,14 +9,9 @@ from whenthen.reading.formats.delimited import Layout
 from whenthen.reading.formats.dialect import cells_of, is_remark
 from whenthen.reading.formats.header import SAMPLE_ROWS, is_data, leads_with_digit
 from whenthen.reading.formats.labels import Row, kind_of
-from whenthen.reading.names import words_of
+from whenthen.reading.names import SUMMARY_WORDS, words_of
 from whenthen.wording import quantity
 
-_SUMMARIES = {
-    *("total", "totals", "subtotal", "sum", "average", "avg", "mean", "median", "min", "minimum"),
-    *("max", "maximum", "count", "std", "stdev", "summary", "summe", "gesamt", "mittelwert"),
-    *("somme", "moyenne", "totale", "totaal", "suma", "promedio", "summa", "итого"),
-}
 _FEWEST_TERMS = 5
 """A reading may be the sum of fewer earlier ones by chance."""
 
@@ -79,7 +74,7 @@ def _is_footer(row: Row, layout: Layout, text: bytes, start: int) -> bool:
     # A status may be called "Error" too, and a category "max", but then not only here.
     labels = row[:1] if kinds[0] and kind_of(row[0]) == "word" and row[0][:2].istitle() else []
     if "number" in kinds and "time" not in kinds:
-        labels = [*labels, *(c for c in row if len(w := words_of(c)) < 3 and {*w} & _SUMMARIES)]
+        labels = [*labels, *(c for c in row if len(w := words_of(c)) < 3 and {*w} & SUMMARY_WORDS)]
     if any(text.find(label.encode(), 0, start) < 0 for label in labels):
         return True
     if "time" in kinds:

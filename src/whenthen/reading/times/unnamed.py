@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from whenthen.reading.cells.values import to_numbers
-from whenthen.reading.names import unit_in
+from whenthen.reading.names import TIME_WORDS, unit_in, words_of
 from whenthen.reading.times.columns import HEAD
 from whenthen.reading.times.forms import TimeForm, read_times
 from whenthen.reading.times.gaps import share_on_time
 
 _FEWEST_ROWS = 10  # Fewer may climb evenly by chance.
 _EVEN = 0.9  # The share of gaps that must be the usual one.
+_AXIS_WORDS = {"x", "axis", "value", "values", "column", "unnamed", "index", "second"}
 _DATES = (("yearday", "month", "day"), ("month", "day"), ("yearday",))
 _CLOCKS = ((), ("hour",), ("hour", "minute"), ("hour", "minute", "second"), ("hhmm",))
 _RANGES = {"year": (1900, 2100), "yearday": (1, 366), "month": (1, 12), "day": (1, 31)}
@@ -65,7 +66,8 @@ def _agree(head: pl.DataFrame, parts: dict[str, str]) -> bool:
 def _axis(cells: pl.Series) -> TimeForm | None:
     """A column that only climbs, by a step or by several where rows were lost.
 
-    A step of 1 only numbers the rows. A fraction is taken for seconds, as instruments write it.
+    A step of 1 only numbers the rows. A fraction is taken for seconds, as instruments write it,
+    unless its name is that of something else, such as a depth or a set point.
     """
     for rows in (cells.head(HEAD), cells):
         gaps = np.diff(to_numbers(rows).to_numpy())
@@ -74,4 +76,7 @@ def _axis(cells: pl.Series) -> TimeForm | None:
             return None
         if np.mean(np.abs(gaps - step) <= step / 100) < _EVEN:
             return None
-    return TimeForm({"date": cells.name}, unit_in(cells.name) or ("s" if step % 1 else "steps"))
+    unit, words = unit_in(cells.name), set(words_of(cells.name))
+    if step % 1 and not (unit or words & TIME_WORDS or words <= _AXIS_WORDS):
+        return None
+    return TimeForm({"date": cells.name}, unit or ("s" if step % 1 else "steps"))

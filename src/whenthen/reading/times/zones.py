@@ -10,6 +10,8 @@ from whenthen.reading.times.stamps import from_native
 from whenthen.rules.durations import SECOND
 
 HOUR = 3600 * SECOND
+_WEEK = 7 * 24 * HOUR
+_TO_SATURDAY_EVENING = (4 * 24 + 3) * HOUR  # 1970 began this long after 21:00 on a Saturday.
 _CHANGING_MONTHS = (3, 4, 9, 10, 11)
 _SUMMER_RULES = (  # One zone for each hour at which the larger regions begin summer time.
     *("Europe/London", "Europe/Berlin", "Europe/Athens"),
@@ -61,7 +63,9 @@ def elapsed_time(wall: Integers, keys: Integers | None = None) -> tuple[Integers
     while the hours around it come once. A log that shows one is known to keep summer time, so its
     skipped hours in the other season are closed too. `keys` are as for `in_zone`.
     """
-    runs = [wall[rows] for rows in _by_key(np.arange(len(wall)), keys)]
+    # Only weekend nights can show a change. Sorting all rows by key would cost far more.
+    weekend = np.flatnonzero((wall + _TO_SATURDAY_EVENING) % _WEEK < 9 * HOUR)
+    runs = [wall[rows] for rows in _by_key(weekend, keys)]
     stalls = np.concatenate([run[1:][np.diff(run) <= 0] for run in runs])
     hours = np.unique(stalls // HOUR)
     lone = ~np.isin(hours - 1, hours) & ~np.isin(hours + 1, hours)
@@ -91,8 +95,8 @@ def summer_starts(wall: Integers) -> Integers:
 
     The log must lack just that hour, on a night when real clocks skipped it, and seldom another.
     """
-    moves, step = np.diff(wall), usual_gap(wall)
-    if not 0 < step <= HOUR or moves.max() < HOUR:
+    moves = np.diff(wall)
+    if moves.max(initial=0) < HOUR or (step := usual_gap(wall)) > HOUR:
         return wall[:0]
     before = wall[:-1][np.abs(moves - HOUR - step) < step / 2]
     lost = before + (HOUR + step) // 2
