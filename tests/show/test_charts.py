@@ -192,3 +192,8 @@ def test_an_overview_with_nothing_to_draw_says_why(draw, tmp_path):
     chart = draw("wind > 1 => co2 > 500")
     charts.save(chart, tmp_path / "chart.png")
     assert chart.title.subtitle.startswith("No rule")
+
+
+def test_the_grid_of_an_event_log_has_its_items():
+    rules = whenthen.check("Items has d => Items has c after 3", whenthen.datasets.basket_example())
+    assert [(row["WHEN"], row["THEN"]) for row in rows_of(charts.leads(rules))] == [("d", "c")]

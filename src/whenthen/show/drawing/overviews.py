@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import altair as alt
 
+from whenthen.rules.condition import Condition
 from whenthen.rules.rule import Rule
-from whenthen.show import facts, words
+from whenthen.show import facts, summary, words
 from whenthen.show.drawing import style
 from whenthen.show.drawing.style import Chart, Rows, Source
 from whenthen.table.axis import TimeAxis
@@ -80,13 +82,18 @@ def scatter(source: Source) -> Chart:
     )
 
 
+def _subject(condition: Condition) -> str:
+    """Its item or first column; or the name that stands for the clock."""
+    return next(iter(summary.subjects([condition])), condition.column)
+
+
 def lead_rows(rules: Sequence[Rule]) -> Rows:
-    """For each pair of the most used columns, the best rule that leads from one to the other."""
+    """For each pair of the most used columns or items, the best rule from one to the other."""
     best: dict[tuple[str, str], tuple[int, float]] = {}
     uses: Counter[tuple[str, int]] = Counter()
     for at, rule in enumerate(rules[:POINTS]):
         if lift := (tally := facts.own_counts(rule)) and tally.lift:
-            for pair in ((a.column, b.column) for a in rule.when for b in rule.then):
+            for pair in product(map(_subject, rule.when), map(_subject, rule.then)):
                 best.setdefault(pair, (at, lift))
                 uses.update(zip(pair, (0, 1), strict=True))
     ranked = [key for key, _ in uses.most_common()]
