@@ -37,7 +37,7 @@ def test_with_no_rules_the_page_says_why(greenhouse, tmp_path):
 
 
 def test_the_demos_page_says_that_it_is_simulated(judged, greenhouse, tmp_path):
-    Destination(False, tmp_path / "page.html", [], {}).run(lambda _: judged, greenhouse)
+    Destination(False, [tmp_path / "page.html"], [], {}).run(lambda _: judged, greenhouse)
     said = words_of(tmp_path / "page.html")
     assert "The data is simulated." in said
     assert "whenthen demo" in said
