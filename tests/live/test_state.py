@@ -65,6 +65,22 @@ def test_a_file_is_taken_up_within_a_line_and_after_rotations(tmp_path):
     assert caught_up(path, state) == ["fired", "held", "failed"]
 
 
+def test_another_logs_rotations_are_not_taken_for_ones_own(tmp_path):
+    path, state = tmp_path / "pump1.csv", tmp_path / "state"
+    path.write_text("time,a,b\n" + line(0, 9) + line(1))
+    assert caught_up(path, state) == ["fired"]
+    os.utime(path.rename(tmp_path / "pump1.csv.1"), (0, 0))
+    for other in ("pump2.csv.1", "pump10.csv.1"):
+        (tmp_path / other).write_text("time,a,b\n" + line(2))
+    path.write_text("time,a,b\n" + line(2, b=9))
+    assert caught_up(path, state) == ["held"]
+
+
+def test_a_state_that_cannot_be_kept_is_refused_before_any_row(tmp_path):
+    with pytest.raises(WhenThenError, match="Cannot write"):
+        Watcher(TEXT, state=tmp_path / "absent" / "state")
+
+
 def test_old_rows_stay_old_if_a_watch_stops_among_them(tmp_path):
     path = tmp_path / "log.csv"
     path.write_text("old,old")

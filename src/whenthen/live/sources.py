@@ -165,12 +165,12 @@ class GrowingFile:
         if not named.st_size or os.path.samestat(named, own):
             return None
         # A watch that was down may have missed rotations: log.csv.2 is followed by log.csv.1.
-        beside = self._beside()
-        series = {_unnumbered(path) for path in beside if os.path.samestat(beside[path], own)}
+        beside, stem = self._beside(), self._path.stem
+        series = {_series(path, stem) for path in beside if os.path.samestat(beside[path], own)}
         later = [
             path
             for path, found in beside.items()
-            if _unnumbered(path) in series and found.st_mtime_ns > own.st_mtime_ns
+            if _series(path, stem) in series and found.st_mtime_ns > own.st_mtime_ns
         ]
         return min(later, key=lambda path: beside[path].st_mtime_ns, default=self._path)
 
@@ -193,5 +193,8 @@ def _stat(path: Path) -> os.stat_result:
         return os.stat_result((0,) * 10)
 
 
-def _unnumbered(path: Path) -> str:
-    return re.sub(r"\d+", "0", path.name)
+def _series(path: Path, stem: str) -> tuple[str, ...]:
+    """What one log's rotated names share. Only digits outside its own `stem` may differ, for
+    pump2.csv.1 does not follow pump1.csv.2."""
+    before, own, after = path.name.partition(stem)
+    return re.sub(r"\d+", "0", before), own, re.sub(r"\d+", "0", after)

@@ -53,7 +53,10 @@ class StateFile(Generic[T]):
         self._path, self._kind, self._job = Path(path).expanduser(), kind, job
 
     def load(self) -> T | None:
-        """The state, or None if none has been saved."""
+        """The state, or None if none has been saved. A place that cannot keep one is refused now,
+        before any message is sent that each restart would send again."""
+        if not os.access(self._path.resolve().parent, os.W_OK):
+            raise WhenThenError(f"Cannot write {self._path}: its folder is missing or read-only.")
         try:
             content = self._path.read_bytes()
         except FileNotFoundError:
