@@ -73,6 +73,27 @@ def test_a_recent_rules_episodes_count_from_its_moment(size):
     assert len(set(episodes)) > 3
 
 
+@pytest.mark.parametrize("size", [1, 7, 1000])
+def test_an_event_log_of_machines_needs_no_by(size):
+    random, rule = np.random.default_rng(0), "event has jam => event has stop after 1min..1h"
+    seconds = np.cumsum(random.integers(1, 900, 90)).tolist()
+    cells = {"machine": ["m1", "m2", "m3"], "event": ["jam", "stop", "door"]}
+    frame = pl.DataFrame(
+        {"time": [datetime(2026, 3, 2) + timedelta(seconds=second) for second in seconds]}
+        | {name: random.choice(values, len(seconds)) for name, values in cells.items()}
+    )
+    watcher, events = replayed(rule, frame, size, resample="1min")
+    assert_as_check(watcher, events, whenthen.check(rule, frame, resample="1min"))
+    assert sorted(watcher.units) == cells["machine"]
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+def test_several_units_readings_are_not_taken_for_one_log(size):
+    pumps = [log(every(60, 30), seed).with_columns(pump=pl.lit(f"p{seed}")) for seed in range(2)]
+    with pytest.raises(whenthen.WhenThenError, match="--by"):
+        replayed(RULES[0], pl.concat(pumps).sort("time"), size)
+
+
 def test_a_row_at_a_time_gives_the_same_events():
     frame = log(every(300, 220)).filter(pl.int_range(pl.len()) % 11 != 1)
     rules = RuleSet.of(EVERY_KIND, step_seconds=300)

@@ -77,6 +77,7 @@ class Clock(msgspec.Struct):
         if shape.merges:  # Rows that share a time must not look like a second pass.
             distinct = np.append(True, np.diff(every) != 0)
             every, places = every[distinct], np.cumsum(distinct)[earlier:] - 1
+            earlier = int(distinct[:earlier].sum())
         steady = shape.spacing.events is None
         timed = true_times(pl.DataFrame(), form, Stamps(pl.Series(every)), zone, steady=steady)
         wall, elapsed = timed.wall, timed.elapsed

@@ -9,13 +9,17 @@ import polars as pl
 from msgspec.structs import replace as amend
 
 from whenthen.errors import WhenThenError, unknown
+from whenthen.fleet.event_units import plain_unit_column
 from whenthen.live.columns import FEW_ROWS, Columns, Learned
 from whenthen.live.notes import Notes
 from whenthen.live.plan import Plan
 from whenthen.live.time_form import TimeChoice
 from whenthen.options.reading import ReadOptions
+from whenthen.reading.names import EVENT_WORDS, mentions
+from whenthen.reading.raw import Raw
 from whenthen.reading.times.forms import TimeForm
 from whenthen.table.batch import BatchReader
+from whenthen.table.event_logs import names_unit
 from whenthen.table.layout import Reading
 from whenthen.table.preparation import Preparation, given_options
 from whenthen.table.slots import as_series
@@ -78,7 +82,7 @@ class Intake:
         self.settled, self._notes, self._alert = settled, notes, alert
         saved = plan.rules.settings.get("preparation")
         self.saved = inherit(saved if isinstance(saved, dict) else None, plan.options)
-        self._needs_time = plan.needs_time
+        self._needs_time, self._mined_by = plan.needs_time, plan.mined_by
         self.options = ReadOptions(**self.saved.options)
         self.reader = BatchReader(self.options, self.saved.fences)
         self.reading = Reading(self.options, self.saved, plan.rules.conditions, self.saved.options)
@@ -105,6 +109,18 @@ class Intake:
         events = self.saved.spacing and self.saved.spacing.events
         names = {*self.time_columns, self.entity or "", *(events.what if events else ())}
         return {*self.columns.named, *self.saved.forms, *names} - {""}
+
+    def unit_column(self, first: Arrival) -> str | None:
+        """The column that names units without --by: the rules' own or, as in `check`, the plain
+        one of an event log. Too few rows show no such log, so then the columns' names must."""
+        names, read = first.cells.columns, self.columns.named
+        if self._mined_by or self.saved.forms or self.options.entity is not None:
+            return self._mined_by if self._mined_by in names else None
+        if len(first.cells) >= FEW_ROWS or first.last:
+            return plain_unit_column(Raw(first.cells), self.options)
+        units = [name for name in names if names_unit(name) and name not in read]
+        of_events = all(name in names and mentions(name, EVENT_WORDS) for name in read)
+        return units[0] if of_events and len(units) == 1 else None
 
     def admitted(self, batch: Arrival, by: str | None) -> pl.DataFrame:
         """The cells that are ready to be timed, a row to a time even if a line holds a day."""

@@ -9,13 +9,14 @@ import polars as pl
 from msgspec.structs import replace as amend
 
 from whenthen.errors import WhenThenError
+from whenthen.live.columns import FEW_ROWS
 from whenthen.reading.formats.frames import stack
 from whenthen.reading.names import EVENT_WORDS, mentions
 from whenthen.reading.times.forms import TimeForm, read_times
 from whenthen.table.entities import LongForm
 from whenthen.table.layout import Reading, lay_out, settle
 from whenthen.table.order import Timed
-from whenthen.table.spacing import Mark, Spacing
+from whenthen.table.spacing import Mark, Spacing, on_step
 
 SAMPLE_ROWS = 500
 FEW_BLANKS = 8
@@ -93,6 +94,13 @@ class Shape(msgspec.Struct):
                 spacing = amend(spacing, marks=found.marks)
             self.spacing = spacing
             return
+        if not (spacing.events or spacing.step) and _mostly_repeats(sample, stamps.wall):
+            on_step(timed, self.long, spacing, options.missing)  # It refuses rows that disagree.
+        if (events := spacing.events) and events.unit and named.intersection(events.what):
+            raise WhenThenError(
+                f"The column {events.unit!r} names several units. To follow each apart, give "
+                f"--by {events.unit!r}."
+            )
         if spacing.events and options.resample is None and not last:
             first = EVENT_STEP if len(sample) < FEW_EVENTS else spacing.step
             spacing = amend(spacing, step=self.spacing.step if self.spacing.events else first)
@@ -126,6 +134,12 @@ def _fits(reading: Reading, cells: pl.DataFrame) -> bool:
         return options.entity in (None, long.entity) and {long.entity, *long.values} <= names
     own = spacing.events.what if spacing.events else earlier.forms
     return options.entity in (None, "none") and not names.isdisjoint(own)
+
+
+def _mostly_repeats(sample: pl.DataFrame, times: pl.Series) -> bool:
+    """Whether unlike rows share times as a rule, as several units' do, and not by a stray slip."""
+    distinct = times.filter(sample.select(pl.struct(pl.all()).is_first_distinct()).to_series())
+    return distinct.count() >= FEW_ROWS and distinct.n_unique() <= 2 / 3 * distinct.count()
 
 
 def _shares_times(timed: Timed) -> bool:

@@ -191,10 +191,10 @@ class Watcher:
     def _by_unit(self, batch: Arrival) -> dict[str | None, pl.DataFrame]:
         """Each unit's cells. A unit that is new gets its track."""
         cells = batch.cells
-        if self.by is None and not self._tracks:
-            self.by = self.plan.mined_by if self.plan.mined_by in cells.columns else None
         if cells.is_empty():
             return {}
+        if self.by is None and not self._tracks:
+            self.by = self.intake.unit_column(batch)
         parts: dict[str | None, pl.DataFrame] = {None: cells}
         if self.by is not None:
             parts = self._split(cells, self.by, batch)
