@@ -34,6 +34,18 @@ def counts_of(rule):
     return {unit["unit"]: tuple(unit["counts"].values()) for unit in rule.units}
 
 
+def test_a_trait_of_the_units_is_pooled_but_not_their_serial_number(houses):
+    constants = [{"model": "AB"[at % 2], "serial": f"s{at}", "firm": "x"} for at in range(4)]
+    log = next(iter(houses.values()))
+    fleet = pl.concat(
+        log.with_columns(house=at, **{name: pl.lit(value) for name, value in own.items()})
+        for at, own in enumerate(constants)
+    )
+    tables, _ = pooled(fleet, by="house")
+    for table in tables.values():
+        assert {"model", "serial", "firm"} & {*table.columns} == {"model"}
+
+
 def test_unlike_units_come_on_one_step_and_one_set_of_columns(houses, tmp_path):
     logs = dict(houses)
     logs["g2"] = houses["g2"].gather_every(2)

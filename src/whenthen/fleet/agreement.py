@@ -110,6 +110,24 @@ def common_ignored(outlines: Sequence[Table]) -> dict[str, str]:
     return {name: why for name, why in reasons.items() if why}
 
 
+def constants(table: Table) -> dict[str, object]:
+    """The one value of each column that never changes in a unit."""
+    names = [name for name, why in table.ignored.items() if why == CONSTANT]
+    return {name: table.frame[name].drop_nulls()[0] for name in names}
+
+
+def traits(units: Sequence[Mapping[str, object]]) -> set[str]:
+    """From each unit's constants, the columns that sort units into kinds, as a model or age does.
+
+    One whose values hardly repeat, such as a serial number, only names the units again.
+    """
+    values: dict[str, list[object]] = {}
+    for own in units:
+        for name, value in own.items():
+            values.setdefault(name, []).append(value)
+    return {name for name, own in values.items() if 1 < len(set(own)) <= 0.75 * len(own)}
+
+
 def refuse_odd_clocks(fleet: Fleet, outlines: Mapping[str, Table]) -> bool:
     """Whether most units have a time column. The rest fail: lags in rows and in time do not mix."""
     timed = {name: table.axis.step_seconds is not None for name, table in outlines.items()}

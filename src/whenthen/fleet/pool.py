@@ -55,8 +55,15 @@ class _Survey(NamedTuple):
 
     outline: Table
     rows: int
+    constants: dict[str, object]
     table: Table | None
     marks: pl.DataFrame | None
+
+    def using(self, traits: Collection[str]) -> "_Survey":
+        """The survey, with those of the unit's constant columns no longer left out."""
+        used = self.constants.keys() & traits
+        ignored = {name: why for name, why in self.outline.ignored.items() if name not in used}
+        return self._replace(outline=replace(self.outline, ignored=ignored))
 
 
 def pool(
@@ -69,6 +76,8 @@ def pool(
     """Read a fleet for a pooled test. `needs` will be counted; `sought` are the last to be cut."""
     reading = _Reading(options, needs, sought, POOL_CELLS // len(fleet.units))
     fleet, surveys = _surveyed(fleet, reading, runner)
+    traits = agreement.traits([survey.constants for survey in surveys.values()])
+    surveys = {name: survey.using(traits) for name, survey in surveys.items()}
     model = _model(fleet, list(surveys.values()))
     outlines, rows = [s.outline for s in surveys.values()], sum(s.rows for s in surveys.values())
     fit, groups = _on_one_step(fleet, surveys, model.axis, reading, runner)
@@ -127,11 +136,10 @@ def _on_one_step(
 
 def _survey(reading: _Reading, unit: Unit) -> _Survey:
     table = unit.load(reading.options, reading.needs)
+    known = agreement.outline(table), len(table), agreement.constants(table)
     if len(table) * table.frame.width <= reading.room:
-        return _Survey(agreement.outline(table), len(table), table, None)
-    return _Survey(
-        agreement.outline(table), len(table), None, stretches.marks(table, reading.sought)
-    )
+        return _Survey(*known, table, None)
+    return _Survey(*known, None, stretches.marks(table, reading.sought))
 
 
 def _model(fleet: Fleet, surveys: Sequence[_Survey]) -> Table:
