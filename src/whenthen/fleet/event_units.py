@@ -16,7 +16,7 @@ from whenthen.table.load import load
 from whenthen.table.preparation import STEPS, Preparation, given_options
 
 GLANCE_ROWS = 2000
-"""Enough to tell events from readings, at no cost that a large log would notice."""
+"""Rows enough to tell events from readings, at no cost that a large log would notice."""
 
 
 def plain_unit_column(raw: Raw, options: ReadOptions) -> str | None:

@@ -1,4 +1,8 @@
-"""Which rows to pool from a fleet too large for memory: long stretches, rare values first."""
+"""Which rows to pool from a fleet too large for memory: long stretches, rare values first.
+
+Workers mark their own units, so no unit need be in memory. `judge.stretches` samples those
+that are.
+"""
 
 import math
 from collections.abc import Collection, Mapping

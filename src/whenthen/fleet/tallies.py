@@ -24,6 +24,7 @@ from whenthen.tasks import Runner
 SMALL_ROWS = 5000
 """In a shorter unit, setting up a count costs more than counting."""
 BATCH_UNITS = 100
+"""How many short units are counted end to end at once: half a million rows at most."""
 
 
 class UnitTally(NamedTuple):

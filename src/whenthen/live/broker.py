@@ -16,7 +16,9 @@ PASSWORD = "WHENTHEN_MQTT_PASSWORD"
 KEEPALIVE_SECONDS = 10
 """A broker that hangs is given up on after about twice this."""
 LONGEST_PAUSE = 4
+"""Seconds between tries to reconnect, at most: little is missed once the broker is back."""
 MOST_WAITING = 10_000
+"""How many messages may wait in memory. Beyond that, the broker must hold them back."""
 
 
 def is_broker(source: str) -> bool:

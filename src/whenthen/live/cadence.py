@@ -17,6 +17,7 @@ SAMPLE_ROWS = 1000
 JUMP_STEPS = 10
 """A row so far past the one before may have a wrong stamp, so it settles nothing by itself."""
 SIGMAS = 3
+"""By how many standard errors the gaps must be off to overrule the expected step."""
 _NONE = np.empty(0, np.int64)
 
 

@@ -15,8 +15,9 @@ from whenthen.rules.durations import SECOND
 from whenthen.table.order import Timed, true_times
 
 CONTEXT = 2 * HOUR
-"""Both passes through the hour that comes twice when summer time ends."""
+"""How far back stamps are kept: over both passes of the hour that summer time's end repeats."""
 CONTEXT_ROWS = 10_000
+"""The most stamps that are kept: two hours of a row a second fit."""
 
 
 class Clock(msgspec.Struct):

@@ -71,10 +71,8 @@ class Columns:
         self._learn([s for s in given.values() if s.name not in baskets], decimal)
         columns = []
         for name in used:
-            series, seen = (
-                given[name] if name in given else _blank(name, rows),
-                name in self.learned.seen,
-            )
+            series = given[name] if name in given else _blank(name, rows)
+            seen = name in self.learned.seen
             if name in self.spared and not seen:
                 columns.append(series.cast(pl.Float64))
             elif name in baskets and series.dtype.is_nested():

@@ -18,9 +18,11 @@ PAUSES = (0.5, 1, 2, 4, 8, 15)
 RETRY_SECONDS = 900
 """How long a message is tried: enough for a receiver to restart, and an alarm is still news."""
 ANSWER_SECONDS = 15
-"""A slow receiver that is given up on may have got the message, and then gets it twice."""
+"""How long an answer is awaited. It is long, as a slow receiver would get the message twice."""
 MOST_WAITING = 1000
+"""How many messages wait for a receiver that is down. Nobody would read more."""
 NAMED_LOSSES = 10
+"""How many undelivered messages are spelled out at once, so that they cannot flood a log."""
 
 
 class Message(msgspec.Struct, frozen=True):
@@ -119,7 +121,8 @@ class Receiver:
 
     def _failed(self, *, first: bool) -> None:
         if first:
-            self._say(f"Cannot reach {self._name}. Each message is tried for 15 minutes.")
+            tried = quantity(RETRY_SECONDS // 60, "minute")
+            self._say(f"Cannot reach {self._name}. Each message is tried for {tried}.")
         stale = sum(time.time() - message.made > RETRY_SECONDS for message in self._waiting)
         self._lose([self._waiting.popleft() for _ in range(stale)])
 

@@ -34,7 +34,7 @@ class Firings(NamedTuple):
     alerts: Flags  # The firings that are told: with --episodes, not those that repeat one.
 
     def at(self, span: slice) -> tuple[Flags, Flags]:
-        """Both, for a span of the view's rows."""
+        """`when` and `alerts`, for a span of the view's rows."""
         rows = slice(span.start - self.first, span.stop - self.first)
         return self.when[:, rows], self.alerts[:, rows]
 
@@ -54,8 +54,13 @@ class Ledger(msgspec.Struct):
         health = [
             Health.of(Counts(**rule.recent) if rule.recent else rule.counts) for rule in rules
         ]
-        counts, unseen = np.zeros((len(rules), 6), np.int64), np.zeros(len(rules), np.bool_)
+        counts, unseen = cls.no_counts(len(rules)), np.zeros(len(rules), np.bool_)
         return cls(np.zeros(len(rules), np.int64), counts, unseen, health)
+
+    @staticmethod
+    def no_counts(rules: int) -> Integers:
+        """The `counts` of so many rules before any row."""
+        return np.zeros((rules, EPISODES + 1), np.int64)
 
 
 class Engine:
@@ -80,10 +85,8 @@ class Engine:
             ripe = len(axis) if last or not lag else ripe if view.paced else 0
             begin = np.searchsorted(view.numbers, ledger.open[members])
             marks = self._marks(members, max(0, min(int(begin.min()), view.first) - 1))
-            alerts, rows = (
-                marks.at(slice(view.first, len(axis)))[1],
-                np.arange(view.first, len(axis)),
-            )
+            _, alerts = marks.at(slice(view.first, len(axis)))
+            rows = np.arange(view.first, len(axis))
             firings.append(EventGrid(members, np.int8(FIRED) * alerts, rows, rows))
             if ripe > begin.min():
                 parts = self._settle(group, slice(int(begin.min()), ripe), begin, marks)

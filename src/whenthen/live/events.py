@@ -26,10 +26,11 @@ FIRED, HELD, FAILED, UNKNOWN, STOPPED, RESUMED = range(1, len(NAMES))
 CHUNK_BYTES = 2**19
 """How much is written at once: little enough to stay in the processor's cache."""
 TIME = 0
+"""The number of the field that holds an event's own time."""
 
 
 class EventGrid(NamedTuple):
-    """Events of some rules at some rows. `known` is the row that makes each row's known."""
+    """Events of some rules at some rows. `known` has the row at which each can be told."""
 
     rules: Integers
     kinds: NDArray[np.int8]  # (rules, rows), and 0 where there is no event.
@@ -128,7 +129,7 @@ class EventTable:
         return events
 
     def _readings(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Each event's readings by name. EventTable that have the same ones share them."""
+        """Each event's readings by name. Events that have the same ones share them."""
         _, rules, rows = self.table.T
         told = np.zeros((len(self.form.fields), len(self.places)), np.bool_)
         rules = self.form.first_alike[rules]

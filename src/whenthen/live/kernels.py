@@ -13,6 +13,7 @@ Loop = Callable[..., Any]
 MANY = 50_000
 """Python takes about as long over so many rounds as it does to load Numba."""
 STRIDE = 32
+"""Bytes that are copied at once, which one vector instruction can move."""
 _WINDOW = np.dtype([("bytes", f"S{STRIDE}")])
 _compiled: dict[Loop, Loop] = {}
 _rounds: Counter[Loop] = Counter()

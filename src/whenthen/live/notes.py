@@ -7,6 +7,7 @@ from whenthen.tasks import tell
 from whenthen.wording import quantity
 
 KEPT = 100
+"""How many of the latest notes are kept, so that memory stays flat."""
 NAMED_SKIPS = 10
 """How many skipped rows of one batch are described, so that a bad file cannot flood a log."""
 

@@ -15,6 +15,7 @@ from whenthen.rules.durations import format_seconds
 from whenthen.wording import quantity
 
 NAMED_UNITS = 10
+"""How many units a message's title names, so that it fits a subject line."""
 LONGEST_READING = 200
 """Characters; a cell of noise must not push the rest out of a short message."""
 

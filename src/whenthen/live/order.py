@@ -14,12 +14,15 @@ from whenthen.rules.durations import DAY, SECOND
 from whenthen.table.order import Timed
 
 NEVER = -(2**62)
+"""A time before any row's, from which a difference still fits in 64 bits."""
 LEAP_STEPS, LEAP = 100, 7 * DAY * SECOND
 """A row that is ahead by both is more likely a wrong stamp than an outage, so it must wait."""
 WITNESSES = 10
 """So many rows that agree with each other outvote any number of rows before them."""
 KEPT_HOLES = 64
-FEW_ROWS = 3
+"""How many of the latest gaps are remembered as places that rows may go back to."""
+UNSURE_ROWS = 3
+"""So few first rows show no step that can be trusted: one wrong stamp would set it."""
 REPEATS = "repeats a time"
 
 Skip = Callable[[Timed, str], None]
@@ -100,8 +103,7 @@ class Order(msgspec.Struct):
     def _with_holes(self, times: Integers, step: int | None) -> Integers:
         """The holes (n, 3) so far, and those that some more rows in order leave."""
         before = np.append(self.latest, times[:-1])[: len(times)]
-        # The first rows may themselves have misled the step.
-        usual = (step or usual_gap(times)) if self.taken + len(times) > FEW_ROWS else 0
+        usual = (step or usual_gap(times)) if self.taken + len(times) > UNSURE_ROWS else 0
         at = np.flatnonzero(times - before > 1.5 * usual)
         fresh = np.column_stack([before[at], times[at], self.taken + at])
         return np.vstack([np.array(self.holes, np.int64).reshape(-1, 3), fresh])

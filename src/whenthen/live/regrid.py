@@ -18,7 +18,9 @@ from whenthen.table.order import Timed
 from whenthen.table.spacing import on_step
 
 WINDOW_ROWS = 100
+"""How many of the latest rows are kept as they came: enough to show their usual gap."""
 SPARE_STEPS = 3
+"""How many finished steps keep their own rows, so that the window's cut edge is never given."""
 
 
 class Regrid(msgspec.Struct):

@@ -19,9 +19,11 @@ from whenthen.table.order import Timed
 from whenthen.table.spacing import Mark, Spacing, on_step
 
 SAMPLE_ROWS = 500
+"""How many first rows settle a stream's shape: enough for devices to take many turns."""
 FEW_BLANKS = 8
 """In fewer rows, blanks may be lost readings, unless the column's name tells of events."""
 FEW_EVENTS = 30
+"""Fewer events than this have too few gaps to choose a step by."""
 EVENT_STEP = "1min"
 """For a log of events that are too few to choose a step: no alert then waits long for its row."""
 

@@ -17,12 +17,17 @@ from whenthen.errors import WhenThenError
 T = TypeVar("T")
 
 BLOCK = 4 * 2**20
+"""Bytes in a batch: enough to dwarf a batch's fixed cost, with memory still flat."""
 FLEET_BLOCK = 16 * BLOCK
 """Each unit costs some milliseconds a batch, so a fleet catches up in fewer and larger ones."""
 PIECE = 2**16
+"""Bytes read from a pipe at once, which is a pipe's usual capacity."""
 POLL_SECONDS = 0.05
+"""The pause between looks at an idle file, and so the most that it adds to an alert."""
 LULL_SECONDS = 0.005
+"""A writer that pauses this long has finished its burst, and the batch is closed."""
 GATHER_SECONDS = 0.1
+"""How long a batch is gathered from a writer that never pauses."""
 MARK = 256
 """Enough bytes to hold a row's time, so that no other file has the same at the same place."""
 KEEPS_OPEN = os.name != "nt"

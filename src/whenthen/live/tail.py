@@ -23,6 +23,7 @@ from whenthen.table.table import Table
 Scale = Literal["time", "steps", "rows"]
 """What places a row: its time, a count with no unit, or only its order."""
 SPARE_ROWS = 64
+"""The fewest rows that a trimmed tail keeps: cutting a shorter one would save nothing."""
 
 
 class View(NamedTuple):

@@ -16,6 +16,7 @@ from whenthen.reading.times.spellings import is_date
 Row = dict[str, Any]
 
 ARRIVAL = "arrival time"
+"""The time column of rows that tell no time themselves."""
 ROUND_SECONDS = 1.0
 """How long the other sensors are waited for, once one has reported."""
 LEEWAY = 0.25

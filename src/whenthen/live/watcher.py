@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from whenthen.errors import WhenThenError, unknown
+from whenthen.fleet.cells import names_of
 from whenthen.live.delivery import Message
+from whenthen.live.engine import Ledger
 from whenthen.live.events import Event, EventTable
 from whenthen.live.intake import Arrival, Intake, Settled
 from whenthen.live.notes import Notes
@@ -21,7 +22,6 @@ from whenthen.live.plan import Plan
 from whenthen.live.state import Position, StateFile
 from whenthen.live.track import Memory, Told, Track
 from whenthen.options.watch import WatchOptions
-from whenthen.reading.cells.values import to_labels
 from whenthen.reading.formats.frames import to_cells
 from whenthen.reading.formats.records import from_records
 from whenthen.rules import layout
@@ -32,6 +32,7 @@ PATIENCE_SECONDS = 10
 GRACE_SECONDS = 2
 """How long the rest of a time's rows may take to arrive, before its row is made without them."""
 MOST_UNITS = 10_000
+"""Each unit keeps rows of its own, so a --by column of readings would exhaust memory."""
 _SHAPING = ("by", "episodes", "step", "resample", "entity", "exclude", "compute", "timezone")
 """The options under which a state was counted, and without which it would be wrong."""
 
@@ -109,7 +110,7 @@ class Watcher:
         tracks = [*self._tracks.values()] if unit is None else [self._tracks[str(unit)]]
         ledgers = [track.memory.ledger for track in tracks]
         rules = tracks[0].paced.as_set if tracks else self.rules
-        counts = sum((ledger.counts for ledger in ledgers), np.zeros((len(rules), 6), np.int64))
+        counts = sum((ledger.counts for ledger in ledgers), Ledger.no_counts(len(rules)))
         holding = [not any(own.health[at].stopped for own in ledgers) for at in range(len(rules))]
         rules = rules.set_aside()
         frame = rules.frame.drop("recent", strict=False).with_columns(
@@ -213,7 +214,7 @@ class Watcher:
         if by not in cells and not self._tracks and (batch.header or batch.last):
             raise unknown("column", by, cells.columns)
         readable = by in cells and not cells[by].dtype.is_nested()
-        units = to_labels(cells[by], [""]) if readable else pl.lit(None, pl.String).alias(by)
+        units = names_of(cells[by]) if readable else pl.lit(None, pl.String).alias(by)
         dated = self.intake.form is not None and by in self.intake.form.columns
         parts = cells.with_columns(units).partition_by(by, as_dict=True, include_key=dated)
         for _ in range(len(parts.pop((None,), ()))):
