@@ -271,11 +271,12 @@ def test_a_blank_alarm_cell_says_that_nothing_happened(mark, then, size):
 
 
 @pytest.mark.parametrize("size", [3, 10_000])
-@pytest.mark.parametrize("apart", [0, 2])
-def test_two_devices_rows_make_one(apart, size):
+@pytest.mark.parametrize(("apart", "filler"), [(0, None), (2, None), (2, -9999)])
+def test_two_devices_rows_make_one(apart, size, filler):
     wide = log(every(60, 300)).drop("mode").fill_null(3)
     late = wide.select(pl.col("time") + timedelta(seconds=apart), "b")
     frame = pl.concat([wide.drop("b"), late], how="diagonal").sort("time", maintain_order=True)
+    frame = frame if filler is None else frame.fill_null(filler)
     rules = whenthen.mine_lagged(frame, lag=1, min_confidence=0.2)
     assert rules[0].counts.pairs == 299
     assert_as_check(*replayed(rules, frame, size), rules)

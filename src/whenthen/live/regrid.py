@@ -13,6 +13,7 @@ from whenthen.live.order import NEVER, joined
 from whenthen.live.shape import Shape
 from whenthen.reading.times.gaps import usual_gap
 from whenthen.rules.durations import SECOND
+from whenthen.table.fillers import without_fillers
 from whenthen.table.grid import step_length
 from whenthen.table.order import Timed
 from whenthen.table.spacing import on_step
@@ -111,7 +112,7 @@ def _trimmed(window: Timed, shape: Shape, times: Integers, given: int) -> Timed:
     if not len(times):
         return window
     cut = int(np.searchsorted(window.elapsed, times[-1], side="right"))
-    old, events = window.frame[:cut], shape.spacing.events
+    old, events = without_fillers(window, shape.spacing.fillers).frame[:cut], shape.spacing.events
     if shape.long is not None:
         lasts = shape.long.keys(old).is_last_distinct().arg_true()
     elif events is not None and events.unit is not None and events.unit in old:
