@@ -154,7 +154,7 @@ def test_counts_are_those_of_a_recount_of_the_printed_rule():
 
 
 def test_threads_and_saving_change_nothing(tmp_path):
-    data = datasets.greenhouse(3000).data
+    data = datasets.greenhouse(12_000).data  # A smaller log is not given threads.
     one, three = (b"".join(mine(data, threads=n, all=True).json_parts()) for n in (1, 3))
     (tmp_path / "rules.json").write_bytes(one)
     assert one == three == b"".join(RuleSet.load(tmp_path / "rules.json").json_parts())

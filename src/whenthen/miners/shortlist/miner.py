@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, groupby
 
 import numpy as np
+import polars as pl
 
 from whenthen.errors import WhenThenError
 from whenthen.judge import chance, seen, stretches
@@ -63,6 +64,9 @@ def _laid_out(
     """The search; or None, with a note, if there is nothing to search."""
     table, axes = units[0], [unit.axis for unit in units]
     lags, wanted = targets.lags(axes, options), targets.wanted(table, options)
+    if not options.target:  # What never changes within a unit, such as its model, follows nothing.
+        fixed = {n for n in table.columns if not any(_varies(unit.frame[n]) for unit in units)}
+        wanted = wanted._replace(variables={v for v in wanted.variables if v.column not in fixed})
     levers = {variable.column for name in options.when for variable in run.named(table, name)}
     ahead = targets.ahead(max(axes, key=len), options, lags)
     settings["lags"] = lags[[0, -1]].tolist()
@@ -104,6 +108,11 @@ def _laid_out(
     if not links.screens_parts(search):
         notes.append("With so many columns, a faint rule of only one period may be missed.")
     return search
+
+
+def _varies(cells: pl.Series) -> bool:
+    present = cells.drop_nulls()
+    return present.head(100).n_unique() > 1 or present.n_unique() > 1
 
 
 def _entries(search: Search, runner: Runner) -> list[Entry]:

@@ -60,11 +60,8 @@ def _built_up(draft: Draft, source: int) -> list[Draft]:
         if kind != "change" and span < draft.lag:
             continue
         # A short delay is taken into the span, so that the change runs from WHEN's own time.
-        lag = (
-            span
-            if 2 * draft.lag <= span + 1 or kind != "change" or span == draft.lag
-            else draft.lag + span - 1
-        )
+        whole = 2 * draft.lag <= span + 1 or kind != "change" or span == draft.lag
+        lag = span if whole else draft.lag + span - 1
         if lag > longest:
             break
         ways.append(_later(draft, scales.get(source, kind, span), lag))

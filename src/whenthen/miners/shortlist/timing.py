@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from whenthen.arrays import Floats, Integers
-from whenthen.judge.constants import EARNS, LEAST_EPISODES, PLAINER
+from whenthen.arrays import Flags, Floats, Integers
+from whenthen.judge.chance import NORMAL_95
+from whenthen.judge.constants import EARNS, LEAST_EPISODES, PLAINER, SPANS
 from whenthen.miners.shortlist.drafts import Draft
 from whenthen.miners.shortlist.links import Window
 from whenthen.miners.shortlist.stages import Stage
@@ -51,11 +52,10 @@ def _likeliest_period(draft: Draft, stage: Stage, inflation: float) -> Window | 
     for _ in range(3):
         if last <= first:
             return None
-        odds = _odds(hits[first:last].mean(), last - first) / _odds(
-            chances[first:last].mean(), np.inf
-        )
-        # The baseline has seen the rule's own rows, so halfway up is measured from the rest.
+        usual = _odds(chances[first:last].mean(), np.inf)
+        odds = _odds(hits[first:last].mean(), last - first) / usual
         sums = np.append(0, np.cumsum(hits * np.log(odds) - np.log1p(chances * (odds - 1))))
+        # Where THEN is not even expected, a miss costs nothing. So each firing pays a small toll.
         sums -= np.arange(len(sums)) * (sums[last] - sums[first]) / (last - first) / 4
         last = int((sums - np.minimum.accumulate(sums)).argmax())
         first = int(sums[: last + 1].argmin())
@@ -74,45 +74,54 @@ def _odds(share: float, rows: float) -> float:
 
 
 def with_range(draft: Draft) -> Draft | None:
-    """ "x within the last 2h, then y" as "x, then y after 1h..3h", if y seldom comes at one lag.
+    """A brief event within the last while, as the event and a range of delays, if it can be.
 
-    The range is the run of lags where THEN most exceeds its usual rate (Kulldorff's scan, 1997).
+    That says more where THEN is rare, and seldom comes at any one lag.
     """
-    stage, search, part = draft.stage, draft.stage.search, draft.when[0]
-    fires, hits = stage.holds(draft.when), stage.holds([draft.then])
-    if not (
-        draft.score and isinstance(part.condition.timing, WithinLast) and hits[fires].mean() < 0.5
-    ):
+    stage, part = draft.stage, draft.when[0]
+    if not draft.score or len(draft.when) > 1 or draft.then.scale.kind == "change":
         return None
-    if (
-        draft.then.scale.kind == "change"
-        or len(draft.when) > 1
-        or hits.mean() * part.scale.span > 1
-    ):
+    if not isinstance(part.condition.timing, WithinLast):
         return None
-    plain = part._replace(scale=part.scale.plain or part.scale)
-    lags = np.arange(stage.lags[0], stage.lags[-1] + 1)
-    lags = lags[(lags >= part.lag - part.scale.span) & (lags <= part.lag + 3 * part.scale.span)]
+    plain, span = part._replace(scale=part.scale.plain or part.scale), part.scale.span
     held = (plain.scale.codes > plain.low) & (plain.scale.codes <= plain.high)
-    if held.sum() > max(1, part.scale.span / 4) * np.sum(held[1:] > held[:-1]) + 1:  # Not brief.
+    brief = held.sum() <= max(1, span / 4) * np.sum(held[1:] > held[:-1]) + 1
+    hits = stage.holds([draft.then])
+    if not brief or hits.mean() * span > 1 or hits[stage.holds(draft.when)].mean() >= 0.5:
         return None
-    marks = np.zeros(len(held) + lags[-1], dtype=np.int8)
-    marks[stage.slots] = 1 + hits
-    events = np.flatnonzero(held)
-    counts = np.array([np.bincount(marks[events + lag], minlength=3) for lag in lags])
-    usual = float(hits.mean())
-    seen, expected = (_run_sums(each) for each in (counts[:, 2], counts[:, 1:].sum(axis=1) * usual))
-    with np.errstate(all="ignore"):
-        nats = np.where(
-            (seen > expected) & (expected > 0), seen * np.log(seen / expected) - seen + expected, 0
-        )
-    # The search saw only some of the delays, so round ends are preferred.
-    appeal = np.where(np.isin(lags, search.scales.spans), 1, PLAINER**-0.25)
-    nearer, farther = np.unravel_index((nats * np.outer(appeal, appeal)).argmax(), nats.shape)
+    lags = np.arange(stage.lags[0], min(stage.lags[-1], 2 * part.lag + 3 * span) + 1)
+    lags = lags[lags >= part.lag - max(3 * span, SPANS[-1])]
+    nearer, farther = _likeliest_delays(stage, np.flatnonzero(held), hits, lags)
     if nearer >= farther:
         return None
-    earliest = int(lags[nearer]) - max(0, draft.then.scale.span - 1)
-    return draft._replace(when=(plain._replace(lag=int(lags[farther])),), earliest=earliest)
+    earliest = nearer - max(0, draft.then.scale.span - 1)
+    return draft._replace(when=(plain._replace(lag=farther),), earliest=earliest)
+
+
+def _likeliest_delays(
+    stage: Stage, events: Integers, hits: Flags, lags: Integers
+) -> tuple[int, int]:
+    """The run of lags in which THEN most exceeds its usual rate (Kulldorff's scan, 1997).
+
+    A few events show too narrow a run, so it is widened to take in all that are nearly as likely.
+    """
+    marks = np.zeros(len(stage.search.timeline) + lags[-1], dtype=np.int8)
+    marks[stage.slots] = 1 + hits
+    counts = np.array([np.bincount(marks[events + lag], minlength=3) for lag in lags])
+    seen, usual = _run_sums(counts[:, 2]), _run_sums(counts[:, 1:].sum(axis=1) * hits.mean())
+    with np.errstate(all="ignore"):
+        nats = np.where((seen > usual) & (usual > 0), seen * np.log(seen / usual) - seen + usual, 0)
+    if not nats.any():
+        return 0, 0
+    firsts, lasts = np.nonzero(nats >= nats.max() - NORMAL_95**2 / 2)
+    nearer, farther = (lags[each] for each in (np.unique(firsts), np.unique(lasts)[::-1]))
+    spans = stage.search.scales.spans
+    return _outermost(nearer, spans), _outermost(farther, spans)
+
+
+def _outermost(ends: Integers, spans: list[int]) -> int:
+    """The first of some ends; or a round one, if it is among the outer half."""
+    return int(next((end for end in ends[: len(ends) // 2 + 1] if end in spans), ends[0]))
 
 
 def _run_sums(values: Floats | Integers) -> Floats:
