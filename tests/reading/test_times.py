@@ -91,6 +91,7 @@ def test_times_as_numbers(read, head, number):
         ("%a %b %d %H:%M:%S PST %Y", -8),
         ("%d.%m.%Y %H:%M (MEZ)", 1),
         ("%Y-%m-%d %H:%M:%S CST", None),
+        ("'%Y-%m-%d %H:%M CET", 1),
     ],
 )
 def test_spellings_of_a_zone(read, pattern, hours):

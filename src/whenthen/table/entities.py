@@ -8,7 +8,7 @@ from whenthen.arrays import Integers
 from whenthen.errors import WhenThenError
 from whenthen.reading.cells.values import to_labels
 from whenthen.reading.names import OWNER_WORDS, SENSOR_WORDS, VALUE_WORDS, words_of
-from whenthen.reading.times.columns import shape_of
+from whenthen.reading.times.columns import HEAD, shape_of
 from whenthen.table.order import Timed
 from whenthen.table.usable import counts_rows
 
@@ -96,7 +96,12 @@ def _distinct(timed: Timed, names: list[str]) -> int:
 
 
 def _is_reading(cells: pl.Series) -> bool:
-    return shape_of(cells) == "number" and cells.n_unique() > 20 and not counts_rows(cells)
+    return shape_of(cells) == "number" and _has_many_values(cells) and not counts_rows(cells)
+
+
+def _has_many_values(cells: pl.Series) -> bool:
+    """Whether there are more than a setting or a code has. The first rows mostly show it."""
+    return any(rows.n_unique() > 20 for rows in (cells.head(HEAD), cells))
 
 
 def _key(timed: Timed, valued: list[str]) -> str | None:

@@ -53,9 +53,14 @@ def is_sampled(channel: Channel, *, shared_clock: bool) -> bool:
     if values.dtype.is_nested() or (values.head(-1) == values.tail(-1)).any():
         return True
     # No value follows itself. That shows writing on change, if chance would have given repeats.
-    chance = float(((values.unique_counts() / len(values)) ** 2).sum())
+    chance = chance_of_repeat(values)
     unbroken = share_on_time(channel.times) >= _UNBROKEN
     return chance < 0.2 and (unbroken or chance * len(values) < 10)
+
+
+def chance_of_repeat(values: pl.Series) -> float:
+    """How likely a value would be to follow itself, if their order were random."""
+    return float(((values.unique_counts() / len(values)) ** 2).sum())
 
 
 def longest_silence(elapsed: Integers, sampled: Collection[Integers]) -> int | None:

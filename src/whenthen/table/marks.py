@@ -10,6 +10,7 @@ from whenthen.reading.cells.values import is_missing_word, to_baskets, to_labels
 from whenthen.reading.names import EVENT_WORDS, mentions
 from whenthen.reading.times.columns import shape_of
 from whenthen.reading.times.gaps import share_on_time, usual_gap
+from whenthen.table.holding import chance_of_repeat
 
 BASKET = pl.List(pl.String)
 _FEW = 0.25  # Marks fill no more of the rows; above it, blanks are more likely lost readings.
@@ -59,8 +60,8 @@ def are_marks(cells: pl.Series, times: Integers) -> bool:
 
 def only_changes(words: pl.Series) -> bool:
     """Whether no word follows itself though chance would have it so: a state, written on change."""
-    chance = float(((words.unique_counts() / len(words)) ** 2).sum())
-    return chance * len(words) >= _REPEATS and not (words.head(-1) == words.tail(-1)).any()
+    repeats = chance_of_repeat(words) * len(words)
+    return repeats >= _REPEATS and not (words.head(-1) == words.tail(-1)).any()
 
 
 def _often_blank(cells: pl.Series) -> bool:

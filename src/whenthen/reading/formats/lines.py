@@ -74,7 +74,8 @@ class Lines(msgspec.Struct):
         wide = not self.begun and (b"\0" in content[:4] or not content[:2].isascii())
         possible = (*ENCODINGS, *_WIDE) if wide else ENCODINGS
         lines = list(islice(telling, 200))
-        # One line proves Unicode, and later noise must not disprove it. A code page takes many.
+        # One spoilt byte makes chardet rule UTF-8 out, so the first line is asked about alone.
+        # Telling one code page from another takes many lines.
         for sample in (lines[: 200 if wide else 1], lines):
             guess = chardet.detect(b"".join(sample), include_encodings=possible)
             name = guess["encoding"] if guess["confidence"] > _SURE else None

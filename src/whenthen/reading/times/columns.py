@@ -33,8 +33,10 @@ def shape_of(cells: pl.Series) -> str | None:
     for shape, test in (("number", is_number), ("clock", is_clock), ("date", is_date)):
         if 2 * sum(map(test, sample)) > len(sample):
             return shape
+    if not sample or not all(map(is_hours, sample)):
+        return None
     hours = names_time(cells.name) or plays(cells.name, "hour") or cells.n_unique() > 20
-    return "clock" if sample and all(map(is_hours, sample)) and hours else None
+    return "clock" if hours else None
 
 
 def find_columns(

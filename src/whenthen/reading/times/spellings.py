@@ -76,6 +76,7 @@ STAMP = (
 # Other spellings, each rewritten to one that `STAMP` reads.
 REWRITES = (
     (r"\s\s+|[\t\xa0\u202f]", " "),
+    (r"^'", ""),  # It keeps a spreadsheet from changing the cell.
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ", ""),
     (r"([0-9])(?:st|nd|rd|th)\b", r"\1"),
     (r"^([0-9]{4}) ?[年년] ?([0-9]+) ?[月월] ?([0-9]+) ?[日일] ?", r"\1-\2-\3 "),
