@@ -24,8 +24,9 @@ def assert_unchanged(frame):
 
 
 @pytest.mark.parametrize("filler", ["NA", "NaN", "None", "-", " ", "-9999"])
-def test_devices_in_turn_may_fill_the_cells_of_others(tmp_path, filler):
-    turns = pl.concat([log(MINUTES, x=X), log(MINUTES + 2, y=Y)], how="diagonal").sort("time")
+@pytest.mark.parametrize("apart", [0, 2])
+def test_devices_in_turn_may_fill_the_cells_of_others(tmp_path, filler, apart):
+    turns = pl.concat([log(MINUTES, x=X), log(MINUTES + apart, y=Y)], how="diagonal").sort("time")
     turns.write_csv(tmp_path / "log.csv", null_value=filler)
     assert whenthen.read(tmp_path / "log.csv").frame.equals(pl.DataFrame({"x": X, "y": Y}))
 

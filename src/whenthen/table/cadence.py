@@ -25,6 +25,7 @@ from whenthen.table.spacing import Mark, Spacing, channels_of
 _ALONE = 0.8  # With this share of rows mostly blank, each row tells of one device's change.
 _FEWEST_CHANGES = 30  # Fewer rows are as likely to be a table with holes.
 _ROWS_A_READING = 20  # A step that we choose makes no more rows than this of each that was read.
+_TIMETABLED = 0.8  # With this share of gaps on time, a channel is not written on change.
 _SAME_DELAY = 0.1  # Gaps within this share of each other are one delay, but for jitter.
 _HABIT = 0.25  # So large a share of gaps at one delay is no chance, which gives under a tenth.
 
@@ -85,7 +86,8 @@ def _of_wide(timed: Timed, known: Known) -> Spacing:
     if fillers and (devices := _of_devices(without_fillers(timed, fillers), marks, known)):
         return amend(devices, fillers=fillers)
     if known.step is None:
-        return Spacing(marks=marks)
+        merged = fillers and 3 * len(positive_gaps(timed.elapsed)) < 2 * len(timed.elapsed)
+        return Spacing(marks=marks, fillers=fillers if merged else [])
     if is_uneven(timed.elapsed):
         silence = longest_silence(timed.elapsed, [])
         return Spacing(known.step, silence, marks=_no_states(marks, timed.frame, known))
@@ -177,23 +179,27 @@ def _of_channels(timed: Timed, channels: list[Channel], step: str | None, known:
         rows = min(max(_ROWS_A_READING * len(timed.wall), 1000), most_rows(len(channels)) // 2)
         gap = _quickest(channels, usual_gap(timed.elapsed)) / SECOND
         least = (lasts - firsts).sum() / SECOND / rows
-        fitting = [] if sampled else _steps_in_delay(timed.elapsed)
+        timetabled = sampled or any(share_on_time(c.times) >= _TIMETABLED for c in channels)
+        fitting = [] if timetabled else _steps_in_delay(timed.elapsed, gap)
         finer = [length for length in fitting if least <= length < gap]
         step = format_seconds(max(finer, default=nearest_round_step(gap, least)))
     reach = {name: usual_gap(times) for name, times in sampled.items()}
     return Spacing(step, silence, reach, _marks_among(channels, sampled, known))
 
 
-def _steps_in_delay(elapsed: Integers) -> list[float]:
-    """The round steps, in seconds, that divide a delay at which changes often follow others."""
+def _steps_in_delay(elapsed: Integers, own_gap: float) -> list[float]:
+    """The round steps, in seconds, that divide a delay at which changes often follow others.
+
+    A delay near the `own_gap` between one channel's changes is only that channel's pace.
+    """
     gaps = positive_gaps(elapsed) / SECOND
     if len(gaps) < _FEWEST_CHANGES:
         return []
     lengths = np.quantile(gaps, np.linspace(0.1, 0.9, 9), method="lower")
     alike = max((gaps[np.abs(gaps - gap) <= _SAME_DELAY * gap] for gap in lengths), key=len)
-    if len(alike) < _HABIT * len(gaps):
-        return []
     delay = float(np.median(alike))
+    if len(alike) < _HABIT * len(gaps) or delay > 0.75 * own_gap:
+        return []
     return [step for step in ROUND_STEPS if abs(remainder(delay, step)) <= _SAME_DELAY * delay / 2]
 
 
