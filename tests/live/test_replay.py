@@ -271,7 +271,8 @@ def test_a_blank_alarm_cell_says_that_nothing_happened(mark, then, size):
 
 
 @pytest.mark.parametrize("size", [3, 10_000])
-@pytest.mark.parametrize(("apart", "filler"), [(0, None), (2, None), (2, -9999)])
+@pytest.mark.parametrize("apart", [0, 2])
+@pytest.mark.parametrize("filler", [None, -9999])
 def test_two_devices_rows_make_one(apart, size, filler):
     wide = log(every(60, 300)).drop("mode").fill_null(3)
     late = wide.select(pl.col("time") + timedelta(seconds=apart), "b")

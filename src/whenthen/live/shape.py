@@ -40,7 +40,9 @@ class Shape(msgspec.Struct):
     @property
     def merges(self) -> bool:
         """Whether several rows may make one."""
-        return bool(self.long or self.spacing.step or self.spacing.rounds or self.shares_times)
+        spacing = self.spacing
+        devices = spacing.rounds or spacing.fillers or self.shares_times
+        return bool(self.long or spacing.step or devices)
 
     @property
     def keys(self) -> list[str]:
