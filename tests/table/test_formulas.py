@@ -83,3 +83,8 @@ def test_what_reads_beyond_its_row_never_reaches_polars(sql, monkeypatch):
     monkeypatch.setattr(pl, "sql_expr", pytest.fail)
     with pytest.raises(WhenThenError, match="--compute"):
         compute(FRAME, "y", sql)
+
+
+@pytest.mark.parametrize("name", ["vacuum", "drop", "outer", "release", "on"])
+def test_a_column_may_be_named_as_a_word_of_sql(name):
+    assert compute(pl.DataFrame({name: [5.0]}), "c", f"{name} - 2 * {name}").item() == -5

@@ -22,6 +22,11 @@ FUNCTIONS = (
     "try_cast lower upper trim length concat substr left right replace starts_with ends_with "
     "array_contains array_length"
 )
+_WORDS = (
+    "and or not is in between like ilike rlike regexp case when then else end as null true false "
+    "distinct from div"
+)
+"""An expression's own words. Any other, such as `vacuum` or `drop`, may name a column."""
 _NODES = {
     *(exp.Column, exp.Identifier, exp.Literal, exp.Boolean, exp.Null, exp.Paren, exp.Anonymous),
     *(exp.Neg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.DPipe),
@@ -39,7 +44,13 @@ class _RowSQL(Dialect):
     class Tokenizer(tokens.Tokenizer):
         IDENTIFIERS: ClassVar[list[Any]] = ['"', "`"]
         KEYWORDS: ClassVar[dict[str, Any]] = {
-            **tokens.Tokenizer.KEYWORDS,
+            **{
+                word: token
+                for word, token in tokens.Tokenizer.KEYWORDS.items()
+                if not word[0].isalpha()
+                or word.lower() in _WORDS.split()
+                or token in parser.Parser.TYPE_TOKENS
+            },
             "//": TokenType.DIV,
             "~": TokenType.RLIKE,
         }
