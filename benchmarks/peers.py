@@ -187,21 +187,25 @@ def mine(scale):
     yield row(job, peer, niaarmts_seconds(scale), command_seconds("mine", log))
 
 
-def _links(log):
+def _links(log, kind):
     units = {"0": log.drop("time").to_numpy()[None]}
-    searches = [[PCMCI_LAGS, None]]
+    searches = [[PCMCI_LAGS, None, 0]]
     found = ask("tigramite_links", side="tigramite_side.py", tables=units, searches=searches).found
     ours = timed(lambda: whenthen.mine(log))[0]
     peer = f"tigramite PCMCI+ (ParCorr, {PCMCI_LAGS} lags)"
-    yield row(f"`mine` at its own lags, {shape(log)}: call", peer, found[0][0], ours)
+    yield row(f"`mine` at its own lags, {shape(log)}, {kind}: call", peer, found[0][0], ours)
 
 
 def links(scale):
-    return _links(linked(max(500, round(7500 * scale)), 10))
+    return _links(linked(max(500, round(7500 * scale)), 10), "a sparse network")
+
+
+def links_shared(scale):
+    return _links(coupled(max(500, round(7500 * scale)), 10), "columns with a shared driver")
 
 
 def links_long(scale):
-    return _links(linked(max(500, round(30_000 * scale)), 10))
+    return _links(linked(max(500, round(30_000 * scale)), 10), "a sparse network")
 
 
 def read(scale):
@@ -212,7 +216,7 @@ def read(scale):
     yield row(f"`read`, {shape(log)}: call", "`polars.read_csv`", theirs, ours)
 
 
-USUAL = [segments, explain, lagged, furnace, recent, mine, links, read]
+USUAL = [segments, explain, lagged, furnace, recent, mine, links, links_shared, read]
 JOBS = {job.__name__: job for job in (*USUAL, links_long)}
 
 

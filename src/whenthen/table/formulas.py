@@ -24,7 +24,7 @@ FUNCTIONS = (
 )
 _WORDS = (
     "and or not is in between like ilike rlike regexp case when then else end as null true false "
-    "distinct from div"
+    "distinct from div current_date current_time current_timestamp"
 )
 """An expression's own words. Any other, such as `vacuum` or `drop`, may name a column."""
 _NODES = {
