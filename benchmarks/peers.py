@@ -41,6 +41,7 @@ PYFIM = [("eclat", "a"), ("apriori", "b"), ("eclat", "o"), ("fpgrowth", "s"), ("
 RUSKET = ["frame", "array", "sparse frame"]
 RACE_ROWS, RACE_COLUMNS = 5000, 12
 PCMCI_LAGS = 5
+PATIENCE = 230  # Seconds. Where columns are all tied, PCMCI+ tries very many sets of them.
 
 
 def row(job, peer, theirs, ours):
@@ -190,10 +191,15 @@ def mine(scale):
 def _links(log, kind):
     units = {"0": log.drop("time").to_numpy()[None]}
     searches = [[PCMCI_LAGS, None, 0]]
-    found = ask("tigramite_links", side="tigramite_side.py", tables=units, searches=searches).found
-    ours = timed(lambda: whenthen.mine(log))[0]
+    job = f"`mine` at its own lags, {shape(log)}, {kind}: call"
     peer = f"tigramite PCMCI+ (ParCorr, {PCMCI_LAGS} lags)"
-    yield row(f"`mine` at its own lags, {shape(log)}, {kind}: call", peer, found[0][0], ours)
+    ours = timed(lambda: whenthen.mine(log))[0]
+    given = {"side": "tigramite_side.py", "tables": units, "searches": searches}
+    try:
+        yield row(job, peer, ask("tigramite_links", limit=PATIENCE, **given).found[0][0], ours)
+    except TimeoutError:
+        ratio = row(job, peer, PATIENCE, ours)[-1]
+        yield [job, peer, f"stopped at {duration(PATIENCE)}", duration(ours), f"over {ratio}"]
 
 
 def links(scale):
