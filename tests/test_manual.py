@@ -41,8 +41,8 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
     assert '"held"' in (tmp_path / "alerts.jsonl").read_text()
 
 
-def test_the_demo_prints_what_the_readme_shows(tmp_path):
-    output = printed("whenthen demo", tmp_path)
+def test_the_readme_shows_what_the_real_log_gives(shared):
+    output = printed("".join(blocks(PAGES[0], "sh")), shared)
     assert quoted(PAGES[0])
     assert [line for line in quoted(PAGES[0]) if line not in output] == []
 

@@ -10,8 +10,8 @@ import pytest
 from whenthen import RuleSet, WhenThenError, check, datasets, explain
 from whenthen.rules import storage
 
-SAVED = sorted((Path(__file__).parent / "version_1").glob("*.json"))
-"""Files as version 1 wrote them, from the simulated `greenhouse(1500)`. Never rewrite them."""
+SAVED = sorted(Path(__file__).parent.glob("version_*/*.json"))
+"""Files as each version wrote them, from the simulated `greenhouse(1500)`. Never rewrite them."""
 RULE = {"when": [{"column": "wind", "lt": 3}], "then": [{"column": "vent", "eq": "open"}]}
 ODD = [
     *(None, True, -1, 0, 3, 2**31, 2**63, 10**400, 1e308, 0.5, "", "x", "*", "^.*$", "7", "\0"),
@@ -45,8 +45,8 @@ def load(tmp_path, rules, **head):
     return RuleSet.load(path)
 
 
-@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
-def test_version_1_files_load_save_and_recount(path, greenhouse, tmp_path):
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_files_of_every_version_load_save_and_recount(path, greenhouse, tmp_path):
     stored, rules = json.loads(path.read_text())["rules"], RuleSet.load(path)
     rules.save(tmp_path / "again.json")
     again = json.loads((tmp_path / "again.json").read_text())["rules"]
@@ -105,7 +105,7 @@ def damage(content, chance):
     node[key] = chance.choice(ODD)
 
 
-@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_only_our_error_comes_of_a_damaged_file(path, greenhouse, tmp_path):
     chance, loaded = random.Random(path.stem), 0
     uses = [

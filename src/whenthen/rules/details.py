@@ -185,8 +185,8 @@ def is_ours(column: pl.Series) -> bool:
     """Whether a column of a rule frame holds a command's detail, and not a key of the user's."""
     if column.name not in DETAILS:
         return False
-    if column.name == "note":
-        return column.cast(pl.String, strict=False).drop_nulls().eq(OUTSIDE).all()
+    if column.name == "note" and column.dtype == pl.String:
+        return column.eq(OUTSIDE).all()
     return all(map(DETAILS[column.name].fits, column.drop_nulls().head(1).to_list()))
 
 
