@@ -91,7 +91,7 @@ def row_expression(sql: str, frame: pl.DataFrame, problem: str) -> pl.Expr:
     except (SqlglotError, RecursionError):
         raise WhenThenError(
             f"{problem} cannot be worked out. Give one expression over the columns, not a query, "
-            "with its quotes and brackets closed."
+            "that reads no other rows and has its quotes and brackets closed."
         ) from None
 
 
