@@ -100,7 +100,10 @@ def test_spellings_of_a_zone(read, pattern, hours):
     assert list(map(str, found)) == [str(moment.replace(tzinfo=zone)) for moment in TIMES]
 
 
-@pytest.mark.parametrize("zone", ["Europe/Oslo", "Europe/London", "America/Chicago", "US/Eastern"])
+@pytest.mark.parametrize(
+    "zone",
+    ["Europe/Oslo", "Europe/London", "America/Chicago", "US/Eastern", "Europe/Dublin", "Israel"],
+)
 @pytest.mark.parametrize(
     ("head", "pattern", "given"),
     [

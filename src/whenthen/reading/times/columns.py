@@ -11,7 +11,7 @@ from whenthen.reading.cells.values import is_number, sample_of, to_numbers
 from whenthen.reading.names import TIME_WORDS, names_time, plays, words_of
 from whenthen.reading.times.forms import TimeForm, read_times
 from whenthen.reading.times.numbers import number_format, role_in_day
-from whenthen.reading.times.spellings import ZONES, is_clock, is_date, is_hours, month_number
+from whenthen.reading.times.spellings import ZONE_NAMES, is_clock, is_date, is_hours, month_number
 
 HEAD = 400
 _MOST = {"year": 2500, "month": 12, "day": 31, "yearday": 366, "minute": 59, "second": 60}
@@ -67,9 +67,13 @@ def zone_column(frame: pl.DataFrame, form: TimeForm, shapes: dict[str, str | Non
     """The column right after the time, if it holds only zones' names, such as EST and EDT."""
     after = max(map(frame.columns.index, form.columns)) + 1
     for cells in frame[:, after : after + 1]:
-        if cells.dtype == pl.String and cells.name in shapes and str(cells[0]).lower() in ZONES:
+        if (
+            cells.dtype == pl.String
+            and cells.name in shapes
+            and str(cells[0]).lower() in ZONE_NAMES
+        ):
             named = cells.str.to_lowercase()
-            if named.is_in(list(ZONES)).all() and named.n_unique() <= 2:
+            if named.is_in(ZONE_NAMES).all() and named.n_unique() <= 2:
                 return cells.name
     return None
 

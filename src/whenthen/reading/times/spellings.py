@@ -31,9 +31,9 @@ _MONTHS = {
 _NAME = f"(?:{'|'.join(_MONTHS)})[a-zéû]{{0,7}}"
 _HOURS_EAST = {
     0: "gmt utc wet",
-    1: "bst west cet mez met ist",
+    1: "bst west cet mez met",
     2: "cest mesz mest eet sast",
-    3: "eest msk",
+    3: "eest msk idt",
     8: "awst hkt sgt",
     9: "jst kst",
     9.5: "acst",
@@ -45,23 +45,24 @@ _HOURS_EAST = {
     -2.5: "ndt",
     -3: "adt",
     -3.5: "nst",
-    -4: "ast edt",
+    -4: "edt",
     -5: "est cdt",
-    -6: "cst mdt",
+    -6: "mdt",
     -7: "mst pdt",
     -8: "pst akdt",
-    -9: "akst",
+    -9: "akst hdt",
     -10: "hst",
 }
 ZONES = {name: int(3600 * east) for east, names in _HOURS_EAST.items() for name in names.split()}
 """Seconds east of UTC, by a zone's short name."""
-SHARED_ZONES = {"cst": "cdt", "ist": "gmt", "ast": "adt"}
-"""Names that China, India or Arabia also use. Each is known only beside the other season's."""
+SHARED_ZONES = {("cst", "cdt"): -6, ("ist", "gmt"): 1, ("ist", "idt"): 2, ("ast", "adt"): -4}
+"""Hours east, for names that China, India or Arabia also use, beside the other season's name."""
+ZONE_NAMES = sorted({*ZONES, *(name for name, _ in SHARED_ZONES)})
 CLOCK = (
     r"(?P<hour>[0-9]{1,2})(?:[:.h](?P<minute>[0-9]{1,2})(?:[:.](?P<second>[0-9]{1,2})"
     r"(?:[.,:](?P<fraction>[0-9]{1,9}))?)?)? ?(?P<half>[ap]\.? ?m\.?|[ap]\b)?"
     r" ?(?P<zone>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<east>[0-9]{1,2}):?(?P<east_minutes>[0-9]{2})?)?"
-    rf"(?: ?[\[(]?(?P<name>[a-z]{{1,3}}[sde]t|{'|'.join(ZONES)})[\])]?"
+    rf"(?: ?[\[(]?(?P<name>[a-z]{{1,3}}[sde]t|{'|'.join(ZONE_NAMES)})[\])]?"
     r"| ?[\[(][a-z_/ ]+[\])]| [-+][0-9]{2,4})?(?: m=[-+][0-9.]+)?"
 )
 HOURS = r"^([01]?[0-9]|2[0-3])(?: ?[-\u2013] ?)([01]?[0-9]|2[0-4])$"

@@ -15,6 +15,7 @@ from whenthen.reading.times.spellings import (
     SHARED_ZONES,
     STAMP,
     UNTIL,
+    ZONE_NAMES,
     ZONES,
     month_number,
     plain_formats,
@@ -62,7 +63,7 @@ def from_format(cells: pl.Series, pattern: str) -> Stamps:
         wall = from_native(text.str.to_datetime(pattern, time_unit="us", strict=False)).wall
         if "%Z" not in pattern:
             return Stamps(wall)
-        names = text.str.to_lowercase().str.extract(rf"\b({'|'.join(ZONES)})\b")
+        names = text.str.to_lowercase().str.extract(rf"\b({'|'.join(ZONE_NAMES)})\b")
         return Stamps(wall, named_offsets(names))
     except (pl.exceptions.PolarsError, ValueError) as error:
         reason = str(error).partition("\n")[0]
@@ -120,7 +121,8 @@ def from_clock(cells: pl.Series) -> Stamps:
 def named_offsets(names: pl.Series) -> pl.Series | None:
     """The offsets that zones' short names, in lower case, stand for; None if they tell nothing."""
     seen = set(names.drop_nulls().unique())
-    known = {n: ZONES[n] for n in seen if n in ZONES and SHARED_ZONES.get(n, n) in seen}
+    known = {name: ZONES[name] for name in seen & ZONES.keys()}
+    known |= {pair[0]: 3600 * east for pair, east in SHARED_ZONES.items() if seen >= {*pair}}
     if not known:
         return None
     return _filled(names.replace_strict(known, default=None, return_dtype=pl.Int64))
