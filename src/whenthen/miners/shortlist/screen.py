@@ -71,8 +71,12 @@ class Spectra:
         found = []
         for part in self.spectra:
             stop_if_cancelled()
-            cross = np.ascontiguousarray((part @ spectra).transpose(2, 1, 0))
-            sums = np.abs(np.fft.irfft(cross.conj(), self.size)[..., : self.longest + 1])
+            cross = part @ spectra
+            np.conj(cross, out=cross)
+            # The transform gathers each line itself, which is quicker than a transposed copy.
+            sums = np.empty((*cross.shape[:0:-1], self.size), dtype=np.float32)
+            np.fft.irfft(cross.T, self.size, out=sums)
+            sums = np.abs(sums[..., : self.longest + 1])
             at_once = sums[..., 0].copy()
             sums *= favour[:, None]
             lag = sums.argmax(axis=2)
