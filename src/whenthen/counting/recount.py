@@ -12,7 +12,7 @@ from whenthen.counting.bits import Pairing, word_count
 from whenthen.counting.index import RangeIndex, RuleBatch
 from whenthen.counting.ranges import EPISODES, OBSERVED, PAIRS, SCOPE, THEN, THENS, WHEN, WHENS
 from whenthen.counting.rows import outcomes
-from whenthen.rules import layout
+from whenthen.rules import layout, measures
 from whenthen.rules.details import OUTSIDE, is_ours
 from whenthen.rules.rule import Recurring, parse_moment
 from whenthen.rules.ruleset import RuleSet
@@ -157,8 +157,8 @@ class Recount:
         recent = np.stack([self.since.clip(0), np.where(self.since >= 0, whole, 0)], axis=1)
         windows = np.stack([self.windows, recent][: 1 + (self.since >= 0).any()], axis=1)
         found = self.tally(self.slots, windows, episodes=True)
-        counts, settings = found[:, 0], self.rules.settings
-        if settings.get("paper") is True and settings.get("miner") != "segments":
+        counts = found[:, 0]
+        if measures.counts_all_rows(self.rules.settings):
             counts[:, OBSERVED], counts[:, WHENS], counts[:, THENS] = self._over_all_rows()
         columns = {
             "counts": layout.counts_column(counts),

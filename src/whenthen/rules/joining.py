@@ -1,23 +1,15 @@
 """What two rule sets have to agree on before they are one."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from whenthen.errors import WhenThenError
-from whenthen.rules.durations import SECOND
+from whenthen.rules.measures import counts_all_rows
 
 _OF_COUNTS = ("exclude", "outliers", "resample", "missing", "timezone")
 """The options of a preparation that change what any rule counts."""
-
-
-def common_step(left: float | None, right: float | None) -> float | None:
-    """The longest step that both are whole numbers of. Lags with no step take the other's."""
-    if left is None or right is None or left == right:
-        return left or right
-    return math.gcd(round(left * SECOND), round(right * SECOND)) / SECOND
 
 
 def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
@@ -37,7 +29,7 @@ def settings(left: Mapping[str, Any], right: Mapping[str, Any]) -> dict[str, Any
     """The record of both runs, such that a recount treats each rule as its own run did."""
     if not (left and right):
         return {**left, **right}
-    if _counts_all_rows(left) != _counts_all_rows(right):
+    if counts_all_rows(left) != counts_all_rows(right):
         raise WhenThenError("One set is counted by --paper and the other is not. Keep them apart.")
     ours, theirs = (each.get("preparation", {}).get("options", {}) for each in (left, right))
     formulas = ours.get("compute", {}).items(), theirs.get("compute", {})
@@ -50,16 +42,12 @@ def settings(left: Mapping[str, Any], right: Mapping[str, Any]) -> dict[str, Any
         )
     merged: dict[str, Any] = _merged(left, right)
     if left.get("miner") != right.get("miner"):
-        merged |= {"miner": None, "paper": _counts_all_rows(left)}
+        merged |= {"miner": None, "paper": counts_all_rows(left)}
     return merged
 
 
 def _is_dated(frame: pl.DataFrame) -> bool:
     return bool(frame["since"].count() or frame["period"].count())
-
-
-def _counts_all_rows(recorded: Mapping[str, Any]) -> bool:
-    return recorded.get("paper") is True and recorded.get("miner") != "segments"
 
 
 def _merged(left: Any, right: Any) -> Any:

@@ -1,7 +1,7 @@
 """The columns in which a rule set is kept, and ways in and out of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -14,7 +14,7 @@ from whenthen.arrays import Flags, Integers
 from whenthen.errors import WhenThenError
 from whenthen.rules import measures
 from whenthen.rules.condition import Condition
-from whenthen.rules.durations import MAX_STEPS, Duration
+from whenthen.rules.durations import MAX_STEPS, SECOND, Duration
 from whenthen.rules.rule import Counts, Moment, Rule, format_moment
 
 SIDES = ("when", "then")
@@ -164,7 +164,7 @@ def from_rules(
     if step_seconds is None and own:
         if any(rule.lag and rule.step_seconds is None for rule in rules):
             raise WhenThenError("Some lags are steps and some are durations. Use one or the other.")
-        step_seconds = math.gcd(*(round(step * 1e6) for step in own)) / 1e6 or None
+        step_seconds = common_step(own)
     position: dict[Condition, int] = {}
     columns: dict[str, list[Any]] = {name: [] for name in CORE}
     nearer: list[int | None] = []
@@ -196,6 +196,11 @@ def from_rules(
             pl.DataFrame([dict(r.details) for r in rules], infer_schema_length=None)
         )
     return list(position), frame, plain_step(step_seconds)
+
+
+def common_step(steps: Iterable[float | None]) -> float | None:
+    """The longest step that all the known ones are whole numbers of; None if none is known."""
+    return plain_step(math.gcd(*(round(step * SECOND) for step in steps if step)) / SECOND or None)
 
 
 def plain_step(seconds: float | None) -> float | None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import Any
 
 import polars as pl
 
@@ -28,6 +29,11 @@ def column(name: str, counts: str = "counts") -> pl.Expr:
         for side in FORMULAS[name]
     )
     return pl.when(below > 0).then(above / below).alias(name)
+
+
+def counts_all_rows(settings: Mapping[str, Any]) -> bool:
+    """Whether a run counted as the TSARM-UDP paper does: rows with no partner too."""
+    return settings.get("paper") is True and settings.get("miner") != "segments"
 
 
 def threshold(share: float | Fraction, largest: int) -> Fraction:

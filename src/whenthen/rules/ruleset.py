@@ -162,7 +162,7 @@ class RuleSet:
         """The rules of both sets, this one's first. Each lag keeps its duration."""
         if not isinstance(other, RuleSet):
             return NotImplemented
-        step = layout.plain_step(joining.common_step(self.step_seconds, other.step_seconds))
+        step = layout.common_step([self.step_seconds, other.step_seconds])
         left, right = self.compact().at_step(step), other.compact().at_step(step)
         conditions = list(dict.fromkeys([*left.conditions, *right.conditions]))
         place = {condition: at for at, condition in enumerate(conditions)}
